@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: odds, sampling, curves, metrics, thresholds and intervals."""

@@ -1,0 +1,208 @@
+"""The recalibration curve: from a model's scores to the population's probabilities."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.special import expit, log_expit
+
+from rareodds._core.rows import at_least_counts
+from rareodds._core.types import Bools, Floats, Rate
+
+METHODS = ("auto", "formula", "platt", "beta", "isotonic")
+
+# Standard deviations of the prior around the formula. The slopes move together more freely
+# than apart, and the intercept is nearly free, since class weights can shift it by 5 or more.
+_INTERCEPT_SD, _SHARED_SLOPE_SD, _OWN_SLOPE_SD = 5.0, 0.8, 0.4
+
+# Resolutions to try for a model that gives scores of exactly 0 or 1.
+_RESOLUTIONS = (1e-8, 1e-4, 1e-3, 3e-3, 1e-2)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """``logit p = c + a·log(s + ε) - b·log(1 - s + ε) + d·log(keep rate)``, with ε the resolution.
+
+    The defaults are the formula. An isotonic curve then maps that logit to a probability by
+    straight lines between its knots, and is flat outside them.
+    """
+
+    method: str = "formula"
+    a: float = 1.0
+    b: float = 1.0
+    c: float = 0.0
+    d: float = 1.0
+    resolution: float = 0.0
+    knots: tuple[float, ...] = ()
+    levels: tuple[float, ...] = ()
+
+    def logits(self, margin: Floats, log_rate: Rate) -> Floats:
+        """Apply the coefficients to scores given as logits, which may be infinite."""
+        if self.a == self.b and not self.resolution:
+            return self.a * margin + (self.c + self.d * log_rate)
+        up, down = _log_terms(margin, self.resolution)
+        return self.a * up + self.b * down + (self.c + self.d * log_rate)
+
+    def __call__(self, margin: Floats, log_rate: Rate) -> Floats:
+        """The population's probabilities."""
+        z = self.logits(margin, log_rate)
+        return np.interp(z, self.knots, self.levels) if self.knots else expit(z)
+
+    def invert(self, p: Floats, log_rate: float) -> Floats:
+        """The lowest sampled-scale scores that reach these probabilities."""
+        low, high = np.full(len(p), -40.0), np.full(len(p), 40.0)
+        for _ in range(60):
+            middle = (low + high) / 2
+            reached = self(middle, log_rate) >= p
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return expit(high)
+
+    def stretched(self, slope: float, shift: float) -> "Curve":
+        """The curve whose logit is `slope` times this one's, plus `shift`."""
+        a, b, c, d = (slope * value for value in (self.a, self.b, self.c, self.d))
+        return replace(self, a=a, b=b, c=c + shift, d=d)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores of rows that their model never saw."""
+
+    y: Bools
+    margin: Floats
+    weight: Floats | None
+    #: The log keep rate of the rows behind the scores: a term of the curve.
+    log_trained: Rate
+    #: The log keep rate of these rows themselves: an offset of the likelihood.
+    log_kept: Rate
+    #: Whether the scores were probabilities, whose logits reach infinity.
+    bounded: bool = True
+
+
+def fit_curve(held: HeldOut, method: str) -> Curve:
+    """Fit a curve by maximum likelihood, penalised toward the formula."""
+    if method == "formula":
+        return Curve()
+    held = replace(held, weight=at_least_counts(held.weight))
+    reach = float(np.abs(held.margin).max())
+    # Scores beyond those seen here are bounded near them, so a later 0 stays finite too.
+    resolutions = _RESOLUTIONS if reach > 16 else (min(1e-4, float(expit(-reach)) / 10),)
+    resolutions = resolutions if held.bounded else (0.0,)
+    tied = method == "platt"
+    curve = min((_fit_slopes(held, each, tied) for each in resolutions), key=lambda f: f[1])[0]
+    if method != "isotonic":
+        return curve
+    # The fitted slopes rank rows of different keep rates, and must not flatten the scores.
+    varied = np.ptp(held.log_trained) > 0 and min(curve.a, curve.b) > 0
+    return _isotonic(held, curve if varied else Curve(resolution=curve.resolution))
+
+
+def _log_terms(margin: Floats, resolution: float) -> tuple[Floats, Floats]:
+    if not resolution:
+        return log_expit(margin), -log_expit(-margin)
+    return np.log(expit(margin) + resolution), -np.log(expit(-margin) + resolution)
+
+
+def _fit_slopes(held: HeldOut, resolution: float, tied: bool) -> tuple[Curve, float]:
+    up, down = _log_terms(held.margin, resolution)
+    rate = np.broadcast_to(held.log_trained, up.shape)
+    terms = np.stack([up + down, rate] if tied else [up, down, rate])
+    weight = np.ones(len(up)) if held.weight is None else held.weight
+    # Centred where the information is, the intercept doesn't fight the slopes' penalty.
+    centre = np.average(terms[:, held.y], axis=1, weights=weight[held.y])
+    design = np.vstack([np.ones(len(up)), terms - centre[:, None]])
+    count = len(terms)
+    prior = np.zeros((count + 1, count + 1))
+    prior[0, 0] = _INTERCEPT_SD**2
+    prior[1:, 1:] = _SHARED_SLOPE_SD**2 + _OWN_SLOPE_SD**2 * np.eye(count)
+    penalty = np.linalg.inv(prior)
+    offset = up + down + rate - held.log_kept
+
+    # The coefficients are departures from the formula, so a slope of 0 is a departure of -1.
+    change, free = np.zeros(count + 1), np.ones(count + 1, bool)
+    free[-1] = np.ptp(rate) > 0
+    if not free[-1]:
+        penalty[:-1, :-1], penalty[-1], penalty[:, -1] = np.linalg.inv(prior[:-1, :-1]), 0, 0
+    while True:
+        change, loss = _newton(design, held.y, weight, offset, penalty, change, free)
+        worst = 1 + int(np.argmin(change[1:-1]))
+        if change[worst] >= -1:
+            break
+        change[worst], free[worst] = -1, False
+    a, *_, b, d = [float(1 + value) for value in change[[1, -2, -1]]]
+    c = float(change[0] - change[1:] @ centre)
+    return Curve("platt" if tied else "beta", a, b, c, d, resolution), loss
+
+
+def _newton(
+    design: Floats,
+    y: Any,
+    weight: Floats,
+    offset: Floats,
+    penalty: Floats,
+    start: Floats,
+    free: Bools,
+) -> tuple[Floats, float]:
+    def state(coefficients: Floats) -> tuple[Floats, float]:
+        z = offset + coefficients @ design
+        softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
+        loss = (weight * (softplus - y * z)).sum() + coefficients @ penalty @ coefficients / 2
+        return np.exp(z - softplus), float(loss)
+
+    best = start
+    p, loss = state(best)
+    for _ in range(100):
+        gradient = design @ (weight * (p - y)) + penalty @ best
+        hessian = (design * (weight * p * (1 - p))) @ design.T + penalty
+        step = np.zeros(len(best))
+        step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
+        if step @ gradient < 1e-11:
+            return best - step, loss
+        while (trial := state(best - step))[1] > loss + 1e-12 * abs(loss):
+            step /= 2
+        best, (p, loss) = best - step, trial
+    return best, loss
+
+
+def _isotonic(held: HeldOut, base: Curve) -> Curve:
+    weight = np.where(held.y, 1.0, np.exp(-held.log_kept))
+    weight = weight if held.weight is None else weight * held.weight
+    used = weight > 0
+    x, code = np.unique(base.logits(held.margin, held.log_trained)[used], return_inverse=True)
+    total = np.bincount(code, weight[used])
+    fit = isotonic_regression(np.bincount(code, (weight * held.y)[used]) / total, weights=total)
+    ends = np.unique(np.concatenate([fit.blocks[:-1], fit.blocks[1:] - 1]))
+    # A block of one class is no proof of certainty: allow it half a row of the other.
+    low = min(0.5 / max(total[fit.x == 0].sum(), 1), fit.x[fit.x > 0].min())
+    high = max(1 - 0.5 / max(total[fit.x == 1].sum(), 1), fit.x[fit.x < 1].max())
+    levels = np.clip(fit.x[ends], min(low, high), max(low, high))
+    return replace(
+        base, method="isotonic", knots=tuple(x[ends].tolist()), levels=tuple(levels.tolist())
+    )
+
+
+def allow_for_averaging(
+    curve: Curve, held: HeldOut, model_noise: float, pilot_noise: float, bias: float
+) -> Curve:
+    """Adapt a curve fitted on single models' scores to the average of models that is shipped.
+
+    A single model's logit is the average's plus `bias` plus an error, whose variance comes from
+    the learner and from the pilot. The error flattened the fitted slope by its share of the
+    logits' spread, and lowered the intercept. Both are undone to second order. The pilot's error
+    weighs more on the intercept, because it also decided which rows were kept.
+    """
+    noise = model_noise + pilot_noise
+    if curve.method in ("formula", "isotonic") or noise <= 0:
+        return curve
+    z = curve.logits(held.margin, held.log_trained)
+    q = expit(z - held.log_kept)
+    information = q * (1 - q) * (1.0 if held.weight is None else held.weight) + 1e-300
+    centre = float(np.average(z, weights=information))
+    spread = float(np.average((z - centre) ** 2, weights=information))
+    # The expansion holds for small errors only.
+    trust = min(1.0, spread / (4 * noise))
+    if not trust:
+        return curve
+    slope = 1 / (1 - trust * noise / spread)
+    lean = noise / 2 - model_noise * float(np.average(q, weights=information))
+    return curve.stretched(slope, centre * (1 - slope) + trust * slope * (lean + bias))

@@ -1,0 +1,124 @@
+"""Which label is the event."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError, called, listed, plain
+from rareodds._core.odds import event_column
+from rareodds._core.types import Array, Bools, Floats
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The sorted classes, and the position of the event among them."""
+
+    classes: Array
+    index: int
+
+    @property
+    def positive(self) -> Any:
+        """The event's label."""
+        return plain(self.classes[self.index])
+
+    def as_pair(self) -> "Labels":
+        """Where the event is one label of many, pool the others as "not" that label."""
+        if len(self.classes) == 2:
+            return self
+        names = sorted([str(self.positive), f"not {self.positive}"])
+        return Labels(np.array(names, object), names.index(str(self.positive)))
+
+    def of(self, flagged: Bools) -> Array:
+        """Turn flags back into labels."""
+        return self.classes[np.where(flagged, self.index, 1 - self.index)]
+
+    def probabilities(self, p: Any, rows: int, argument: str = "p") -> Floats:
+        """Check the event's probabilities, given alone or in columns that follow the classes."""
+        array = event_column(checks.probabilities(p, argument), self.index)
+        checks.one_per_row(array, rows, called(p, argument))
+        return array
+
+
+def read_labels(y: Any, pos_label: Any = None, *, sampled: bool = False) -> tuple[Bools, Labels]:
+    """Mark the rows of the event. With `pos_label`, every other label is a negative.
+
+    Without it the event is 1 or True for 0/1, -1/1 and boolean labels, and else the rarer
+    label. In rows that were `sampled`, rarity says nothing, so the event must be named.
+    """
+    name = called(y, "y")
+    values = label_array(y)
+    classes = _distinct(values, name)
+    if len(classes) < 2:
+        found = f"one class only ({listed(classes)})" if len(classes) else "no rows"
+        raise InputError(f"{name} has {found}.", "Use rows that hold both outcomes.")
+    if pos_label is None:
+        index = _default_event(values, classes, name, sampled)
+    else:
+        matches = [at for at, label in enumerate(classes) if label == pos_label]
+        if not matches:
+            raise InputError(
+                f"{name} never has the value {plain(pos_label)!r}.",
+                f"Name one of its values as the event: {listed(classes, 10)}.",
+            )
+        index = matches[0]
+    return np.asarray(values == classes[index]), Labels(classes, index)
+
+
+def label_array(y: Any) -> Array:
+    """Convert labels to a flat array, and refuse empty ones."""
+    name = called(y, "y")
+    # NumPy would turn the NaN in a list of strings into the label "nan".
+    mixed = isinstance(y, list | tuple) and len(set(map(type, y))) > 1
+    values = checks.as_array(y)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise InputError(f"{name} has the shape {values.shape}.", "Pass one label per row.")
+    missing = checks.is_missing(np.array(y, object) if mixed else values)
+    if missing.any():
+        raise empty_labels(name, int(missing.sum()), int(missing.argmax()))
+    return values
+
+
+def empty_labels(name: str, count: int, first: int) -> InputError:
+    """Describe rows that have no label."""
+    return InputError(
+        f"{name} has {count:,} empty (NaN) label{'s' * (count > 1)}, the first in row {first + 1}.",
+        "Label those rows, or remove them first.",
+        cli="Label those rows, or leave them out with --skip-unlabelled.",
+    )
+
+
+def _distinct(values: Array, name: str) -> Array:
+    if values.dtype.kind in "biuf" and len(values):
+        # Two passes are much faster than a sort, and two labels are the usual case.
+        low, high = values.min(), values.max()
+        if low != high and ((values == low) | (values == high)).all():
+            return np.array([low, high], values.dtype)
+    if values.dtype.kind != "O":
+        return np.unique(values)
+    try:
+        return np.array(sorted(set(values)), object)
+    except TypeError:
+        raise InputError(
+            f"{name} mixes types of label: {listed(set(values))}.", "Convert them all to one type."
+        ) from None
+
+
+def _default_event(values: Array, classes: Array, name: str, sampled: bool) -> int:
+    if len(classes) > 2:
+        reason = f"has {len(classes):,} values ({listed(classes, 3)})"
+    elif classes[1] == 1 and classes[0] in (0, -1):
+        return 1
+    elif sampled:
+        reason = f"has the values {listed(classes)}, and in a sample either may be the rarer"
+    else:
+        return int(2 * np.count_nonzero(values == classes[1]) <= len(values))
+    example = plain(classes[-1])
+    raise InputError(
+        f"{name} {reason}, so the event is unclear.",
+        f"Name it, such as pos_label={example!r}.",
+        cli=f"Name it, such as --positive {example}.",
+    )

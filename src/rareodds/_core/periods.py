@@ -1,0 +1,59 @@
+"""The periods that an alert budget is counted in."""
+
+import datetime as dt
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.rows import SECONDS, Rows, read_codes, read_time
+from rareodds._core.types import Bools, Ints
+
+UNITS = ("hour", "day", "week", "month")
+
+
+def read_periods(rows: Rows, per: str, column: Any) -> Ints:
+    """Number each row's period, from a column that names it or from the rows' time."""
+    if column is None:
+        assert rows.time is not None
+        return calendar(rows.time, per)
+    values = checks.as_array(column)
+    if values.dtype.kind == "M" or (len(values) and isinstance(values[0], dt.date)):
+        return calendar(read_time(column, len(rows))[0], per if per in UNITS else "day")
+    return read_codes(column, len(rows), f"Column {per!r}")[0]
+
+
+def calendar(seconds: Any, unit: str) -> Ints:
+    """Count whole units since 1970, in UTC. Weeks start on Monday."""
+    if unit == "month":
+        return np.asarray(seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.intp))
+    monday = 3 * SECONDS["d"] if unit == "week" else 0
+    return np.asarray(((seconds + monday) // SECONDS[unit[0]]).astype(np.intp))
+
+
+@dataclass(frozen=True)
+class Periods:
+    """How much time some rows span, and how much of that time's population they are."""
+
+    count: float
+    coverage: float
+
+    @classmethod
+    def of(cls, rows: Rows, part: Bools | None = None) -> "Periods | None":
+        """Describe the rows, or a part that was split from them."""
+        if rows.period is None:
+            return None
+        distinct, code = np.unique(rows.period, return_inverse=True)
+        weight = rows.population_weight()
+        whole = np.bincount(code, weight)
+        inside = whole if part is None else np.bincount(code[part], weight[part], len(distinct))
+        share = np.ones(len(whole))
+        if len(whole) > 2:
+            # An extract seldom starts and ends at midnight. A first or last period that is smaller
+            # than every other counts as the fraction that it is.
+            for edge in (0, -1):
+                if whole[edge] < whole[1:-1].min():
+                    share[edge] = whole[edge] / whole[1:-1].mean()
+        touched = inside > 0
+        return cls(float(share[touched].sum()), float(inside.sum() / whole[touched].sum()))

@@ -1,0 +1,66 @@
+"""How many negatives to keep, and which."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError
+from rareodds._core.types import Floats
+
+#: The part of the budget that is spread evenly. It bounds every kept row's weight.
+UNIFORM_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The negatives to keep: a share of them, a number per positive, or left to the data."""
+
+    keep: float | None = None
+    ratio: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.keep is not None and self.ratio is not None:
+            raise InputError(
+                "Both keep and ratio are given, and each sets the size of the sample.",
+                "Pass keep (a share of the negatives) or ratio (negatives per positive).",
+                cli="Use --keep (a share of the negatives) or --ratio (negatives per positive).",
+            )
+        if self.keep is not None:
+            checks.share(self.keep, "keep", closed=True)
+        if self.ratio is not None:
+            checks.positive(self.ratio, "ratio")
+
+    @property
+    def automatic(self) -> bool:
+        """Whether the data decide."""
+        return self.keep is None and self.ratio is None
+
+    def negatives(self, positives: int, available: int) -> int:
+        """How many of the available negatives to keep."""
+        if self.keep is not None:
+            wanted = self.keep * available
+        elif self.ratio is not None:
+            wanted = self.ratio * positives
+        else:
+            # More than a few hard negatives per positive add little, and 10,000 rows cost little.
+            wanted = max(10_000, 4 * positives)
+            if positives + wanted > 0.6 * (positives + available):
+                wanted = available
+        return int(min(available, max(1, round(wanted))))
+
+
+def hardness(pilot_p: Any, mean_negative: float) -> Any:
+    """What a row's keep rate is proportional to. It averages 1 over the negatives."""
+    return (1 - UNIFORM_SHARE) * pilot_p / mean_negative + UNIFORM_SHARE
+
+
+def priority_level(priority: Floats, count: int) -> float:
+    """The level below which exactly `count` priorities lie; infinite if that is all of them.
+
+    A row's priority is its random number over its hardness. Given the other rows, it falls below
+    the level with the chance ``min(1, level · hardness)``, so the size is exact and the keep
+    rates need no solving (priority sampling: Duffield, Lund and Thorup 2007).
+    """
+    return float(np.partition(priority, count)[count]) if count < len(priority) else np.inf

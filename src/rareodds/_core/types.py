@@ -1,0 +1,22 @@
+"""Names for the array types that the layers pass around."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Bools: TypeAlias = NDArray[np.bool_]
+Ints: TypeAlias = NDArray[np.intp]
+Array: TypeAlias = NDArray[Any]
+
+#: One rate for every row, or one per row.
+Rate: TypeAlias = float | Floats
+
+#: Told what long work is doing now.
+Progress: TypeAlias = Callable[[str], None]
+
+
+def silent(step: str) -> None:
+    """Report no progress."""
