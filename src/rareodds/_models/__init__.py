@@ -1,0 +1,1 @@
+"""The classifier, the calibrator, the learners and the encoding of features."""

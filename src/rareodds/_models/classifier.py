@@ -1,0 +1,208 @@
+"""The classifier that samples, trains, calibrates and decides."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from rareodds._core.decision import UNMET
+from rareodds._core.labels import Labels
+from rareodds._core.results import Finding
+from rareodds._core.rows import Rows, read_rows
+from rareodds._core.rules import Costs, Rule, attach, rule_columns, worth_flagging
+from rareodds._core.types import Array, Bools, Floats
+from rareodds._models import tables
+from rareodds._models.base import binary_target, record_features
+from rareodds._models.boosted import BoostedTrees
+from rareodds._models.fitting import Fit, finish, sample_and_train
+from rareodds._models.predictor import Predictor
+from rareodds._models.settings import Settings
+from rareodds._models.training import Trained
+from rareodds._models.trees import count_threads
+
+
+# The findings which mean that a model doesn't do as it was asked.
+_LOUD = (UNMET, "class_weights", "keep_rate_is_label")
+
+
+class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+    """Train on every positive and a fraction of the negatives, and keep the true odds.
+
+    Parameters
+    ----------
+    estimator : classifier, optional
+        `BoostedTrees` by default. `Forest`, or any unfitted scikit-learn classifier or Pipeline.
+    keep, ratio : float, optional
+        The share of the negatives to keep, or the negatives to keep per positive. With neither,
+        four per positive and at least 10,000 are kept, or all if that saves little.
+    sampling : {"auto", "informed", "uniform"}
+        Informed sampling prefers the negatives that a small pilot model finds hard. "auto" is
+        informed wherever the pilot can read X.
+    calibration : {"auto", "formula", "platt", "beta", "isotonic", "none"}
+        How scores become population probabilities. "auto" is a beta curve held toward the
+        formula. "none" leaves them on the sampled scale.
+    threshold : "f1", float or rule
+        Where `predict` flags. A rule is applied to held-out scores of the training rows.
+    pos_label : label, optional
+        The event. By default 1 or True for 0/1, -1/1 and boolean labels, and else the rarer one.
+    cv : int, splitter or list of splits, optional
+        The splits that give held-out scores. By default four folds up to 3,000 positives, and one
+        split beyond that.
+    gap : str, timedelta or float, optional
+        With `time`, how long labels take to arrive, such as "30d". Splits leave that much out.
+    n_jobs : int, optional
+        Threads for the pilot and this package's learners. None uses every core.
+    random_state : int, optional
+        Seeds the sample, the splits and any learner that has no seed of its own.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted learner. Its own scores are on the sampled scale.
+    sample_indices_ : ndarray
+        The positions of the rows in the sample, ascending.
+    keep_rate_ : float
+        The share of the population's negatives in the sample, upstream sampling included.
+    threshold_ : float or None
+        Rows are flagged at ``p >= threshold_``. None where costs give each row its own cut.
+    decision_ : Decision
+        What that threshold did on the held-out rows.
+    findings_ : list of Finding
+        What you should know about this fit.
+    classes_, pos_label_
+        The two labels, and the one that is the event.
+
+    Examples
+    --------
+    >>> X, y = [[0.0]] * 1000, [1] * 10 + [0] * 990
+    >>> model = DownsampledClassifier(ratio=1, random_state=0).fit(X, y)
+    >>> model.predict_proba([[0.0]]).round(3).tolist()
+    [[0.99, 0.01]]
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        keep: float | None = None,
+        ratio: float | None = None,
+        sampling: str = "auto",
+        calibration: str = "auto",
+        threshold: str | float | Rule = "f1",
+        pos_label: Any = None,
+        cv: Any = None,
+        gap: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.estimator = estimator
+        self.keep = keep
+        self.ratio = ratio
+        self.sampling = sampling
+        self.calibration = calibration
+        self.threshold = threshold
+        self.pos_label = pos_label
+        self.cv = cv
+        self.gap = gap
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        keep_rate: Any = None,
+        groups: Any = None,
+        time: Any = None,
+    ) -> Self:
+        """Sample, train, calibrate and choose the threshold.
+
+        Parameters
+        ----------
+        X : table, array, sparse matrix, or whatever the estimator reads
+        y : two distinct labels
+        sample_weight : array-like, optional
+            Any weight but ``1 / keep_rate``.
+        keep_rate : float or array-like, optional
+            How these rows' negatives were sampled before they came here.
+        groups : array-like, optional
+            Rows of one group stay on one side of every split.
+        time : array-like of dates or numbers, optional
+            Every split then holds out later rows than it learns from. It overrides `groups`.
+        """
+        settings = Settings.of(self)
+        X = tables.indexable(X)
+        rows, labels = read_rows(
+            binary_target(y, self),
+            pos_label=self.pos_label,
+            sample_weight=sample_weight,
+            keep_rate=keep_rate,
+            groups=groups,
+            time=time,
+        )
+        tables.check_lengths(X, len(rows))
+        rows = with_rule_columns(rows, settings.rule, X)
+        trained, findings = sample_and_train(self.estimator, X, rows, labels, settings)
+        record_features(self, X)
+        fit = finish(trained, labels, settings)
+        self._complete(trained, fit, labels, settings.rule, findings)
+        self.keep_rate_ = trained.sample.share * rows.overall_keep_rate()
+        warn_of(self.findings_)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of `classes_`, on the population's scale."""
+        check_is_fitted(self)
+        return self._predictor.probabilities(X, count_threads(self.n_jobs))
+
+    def predict(self, X: Any) -> Array:
+        """The event's label where its probability reaches the threshold, and else the other."""
+        p = self.predict_proba(X)[:, self._labels.index]
+        return self._labels.of(flag(p, self.threshold_, self._rule, X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        inner = get_tags(BoostedTrees() if self.estimator is None else self.estimator).input_tags
+        for name in ("sparse", "allow_nan", "string", "positive_only"):
+            setattr(tags.input_tags, name, getattr(inner, name))
+        return tags
+
+    def _complete(
+        self, trained: Trained, fit: Fit, labels: Labels, rule: Rule | float, found: list[Finding]
+    ) -> None:
+        self._adopt(fit.predictor, labels, rule)
+        self.sample_indices_ = trained.sample.index[trained.sample.trains]
+        self.keep_rate_ = float(np.exp(trained.log_overall))
+        self.decision_, self.threshold_ = fit.decision, fit.decision.threshold
+        self.findings_ = found + fit.findings
+
+    def _adopt(self, predictor: Predictor, labels: Labels, rule: Rule | float) -> None:
+        self._predictor, self._labels, self._rule = predictor, labels, rule
+        self.estimator_ = predictor.scorer.estimator
+        self.classes_, self.pos_label_ = labels.classes, labels.positive
+
+
+def with_rule_columns(rows: Rows, rule: Rule | float, X: Any) -> Rows:
+    """Add the periods or costs that the rule reads from X to the rows."""
+    return attach(rule, rows, tables.named_columns(X, rule_columns(rule)))
+
+
+def flag(p: Floats, threshold: float | None, rule: Rule | float, X: Any) -> Bools:
+    """Flag new rows, at the one threshold or by their own costs."""
+    if threshold is not None:
+        return p >= threshold
+    assert isinstance(rule, Costs)
+    costs = rule._per_row(len(p), tables.named_columns(X, rule_columns(rule)))
+    return np.asarray(worth_flagging(p, *costs))
+
+
+def warn_of(findings: list[Finding]) -> None:
+    """Raise the findings that must not go unread as warnings too."""
+    for finding in findings:
+        if finding.code in _LOUD and finding.severity == "warning":
+            warnings.warn(f"{finding.message} {finding.remedy}", UserWarning, stacklevel=3)

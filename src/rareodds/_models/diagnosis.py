@@ -1,0 +1,127 @@
+"""Findings about a fit: its learner, its held-out scores and its curve."""
+
+from typing import Any
+
+import numpy as np
+
+from rareodds._core.curve import Curve, HeldOut
+from rareodds._core.decision import Scored
+from rareodds._core.intervals import Spread, line_derivatives
+from rareodds._core.metrics import calibration_line
+from rareodds._core.results import Finding
+from rareodds._core.rows import Rows
+from rareodds._core.types import Bools, Rate
+
+#: Below this many positives, a rate is uncertain by more than a fifth.
+FEW_POSITIVES = 100
+
+
+def few_positives(count: int, where: str) -> list[Finding]:
+    """Warn where too few events carry the figures."""
+    if count >= FEW_POSITIVES:
+        return []
+    message = (
+        f"{where} hold only {count} positive(s), so rates and thresholds that rest on them are "
+        f"uncertain by about {min(1.96 / count**0.5, 1):.0%} or more."
+    )
+    remedy = "Read the intervals, not the point values, and add events if you can."
+    return [Finding("few_positives", "warning", message, remedy)]
+
+
+def class_weights(estimator: Any, recalibrated: bool) -> list[Finding]:
+    """Notice a learner that shifts the odds by itself."""
+    neutral: dict[str, tuple[Any, ...]] = {
+        "class_weight": (None,),
+        "scale_pos_weight": (None, 1),
+        "is_unbalance": (None, False),
+        "neg_bagging_fraction": (None, 1),
+        "pos_bagging_fraction": (None, 1),
+    }
+    named = ((key.split("__")[-1], value) for key, value in estimator.get_params().items())
+    found = [f"{key}={value!r}" for key, value in named if value not in neutral.get(key, (value,))]
+    if not found:
+        return []
+    effect = (
+        "The recalibration takes that shift out again"
+        if recalibrated
+        else "The formula knows nothing of that shift, so the probabilities are wrong"
+    )
+    return [
+        Finding(
+            "class_weights",
+            "info" if recalibrated else "warning",
+            f"The learner weights the classes itself ({', '.join(found)}). {effect}.",
+            'Remove the class weights: sampling does their job. Or use calibration="auto".',
+        )
+    ]
+
+
+def distorted_importances(name: str) -> Finding:
+    """Say that a learner fitted to an informed sample is no description of the population."""
+    return Finding(
+        "distorted_importances",
+        "info",
+        f"The informed sample hides what the pilot knew, so {name}'s own coefficients and "
+        "importances don't describe the population. The probabilities are not affected.",
+        'To interpret the learner, use sampling="uniform".',
+    )
+
+
+def slope_finding(slope: float, interval: tuple[float, float], remedy: str) -> list[Finding]:
+    """Warn of a calibration slope that is clearly not 1, which no shift of the odds can mend."""
+    if not (interval[0] > 1.05 or interval[1] < 0.95) or abs(slope - 1) < 0.15:
+        return []
+    message = (
+        f"The calibration slope is {slope:.2f} (95% interval {interval[0]:.2f} to "
+        f"{interval[1]:.2f}), so the scores are too {'timid' if slope > 1 else 'bold'}. "
+        "The formula moves the intercept alone and can't mend that."
+    )
+    return [Finding("formula_not_enough", "warning", message, remedy)]
+
+
+def about_curve(held: HeldOut, curve: Curve | None) -> list[Finding]:
+    """Check that the held-out scores support the curve."""
+    if curve is None:
+        return []
+    if curve.method == "formula":
+        rows = Rows(held.y, held.weight, np.where(held.y, 1.0, np.exp(held.log_kept)))
+        scored = Scored.of(rows, curve(held.margin, held.log_trained))
+        line = calibration_line(scored.ranking)
+        derivative = dict(line_derivatives(scored, line)).get("calibration_slope")
+        if derivative is None:
+            return []
+        half = Spread(rows).half_width(derivative)
+        interval = (line.slope - half, line.slope + half)
+        return slope_finding(line.slope, interval, 'Recalibrate, with the method "auto".')
+    z = curve.logits(held.margin, held.log_trained)
+    if z[held.y].min() <= z[~held.y].max():
+        return []
+    return [
+        Finding(
+            "separable_scores",
+            "warning",
+            "Every held-out positive scores above every negative, so the data can't say how steep "
+            "the curve is. It stays finite only by being held toward the formula.",
+            "Check for a feature that gives the label away, or calibrate on more rows.",
+        )
+    ]
+
+
+def trained_rate_findings(rate: Rate, y: Bools | None = None) -> list[Finding]:
+    """Notice a column of trained keep rates that was written as 1 for the positives."""
+    rates = np.atleast_1d(rate)
+    if not ((rates == 1).any() and (rates < 1).any()):
+        return []
+    certain = y is not None and (rates[y] == 1).all()
+    return [
+        Finding(
+            "keep_rate_is_label",
+            "warning",
+            "The trained keep rates mix 1 with smaller rates"
+            + (", and every positive has 1" if certain else "")
+            + ". Extracts often write 1 for the positives, and then the corrected scores give the "
+            "label away.",
+            "Give every row the rate of its segment's negatives, such as "
+            "--trained-keep-rate channel:web=0.01,store=0.1.",
+        )
+    ]

@@ -1,0 +1,106 @@
+"""A probability forest that yields held-out scores at no extra cost."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+
+from rareodds._models.learner import Lesson, TreeLearner
+from rareodds._models.trees import Trees, binned, in_parallel, part_of, stop_if_interrupted
+
+# The share of distinct rows in a bootstrap sample.
+_BAG = 1 - np.exp(-1)
+
+# Trees are grown in batches of one thread each, so the result doesn't depend on the threads.
+_BATCH = 50
+
+
+class Forest(TreeLearner):
+    """A random forest on LightGBM whose prediction is the mean of its leaves' event rates.
+
+    It is made of five sub-forests, each blind to a fifth of the rows, and every tree sees 63% of
+    all rows, as under the bootstrap.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The number of trees.
+    max_features : int, float, "sqrt", "log2" or None
+        The features tried at each split.
+    max_depth, min_samples_leaf, max_leaf_nodes : int
+        Limits on each tree. The best splits are made first.
+    max_bins : int or "auto"
+        Bins per feature. "auto" is 255, and down to 15 on wide tables.
+    categorical_features : list of names or positions, optional
+        Columns of numbers to treat as categories. Text always is.
+    n_jobs : int, optional
+        Threads. None uses every core.
+    random_state : int, optional
+        The seed.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        max_features: float | str | None = "sqrt",
+        max_depth: int | None = None,
+        min_samples_leaf: int = 1,
+        *,
+        max_leaf_nodes: int = 1024,
+        max_bins: int | str = "auto",
+        categorical_features: Sequence[str | int] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_bins = max_bins
+        self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _folds(self) -> tuple[int, float]:
+        self._check_parameters()
+        return min(5, self.n_estimators), 0.2
+
+    def _grow(self, lesson: Lesson, categorical: list[int], params: dict[str, Any]) -> Trees:
+        count, width = lesson.matrix.shape
+        params = {
+            **params,
+            "boosting": "rf",
+            # On 0/1 labels, squared error is the Gini criterion and a leaf is an event rate.
+            "objective": "regression",
+            "metric": "none",
+            "bagging_freq": 1,
+            "feature_fraction_bynode": self._feature_share(width),
+            "max_bin": self._bins(width, 255),
+            "min_data_in_bin": 1,
+            "min_sum_hessian_in_leaf": 1e-6,
+            "min_gain_to_split": 1e-9,
+            "histogram_pool_size": 128,
+            "cat_smooth": 5,
+            "cat_l2": 1,
+            "min_data_per_group": 5,
+        }
+        data = binned(lesson.matrix, lesson.y, categorical, params, weight=lesson.weight)
+        parts = [part_of(data, split.train) for split in lesson.splits]
+        batches = [
+            (member, len(batch))
+            for member, trees in enumerate(np.array_split(range(self.n_estimators), len(parts)))
+            for batch in np.array_split(trees, -(-len(trees) // _BATCH))
+        ]
+
+        def grow(at: int) -> lgb.Booster:
+            member, trees = batches[at]
+            size = parts[member].num_data()
+            # A tiny table must not leave a tree with an empty bag.
+            bag = min(0.999, max(_BAG * count / size, 1 - 1e-9 ** (1 / size)))
+            own = {"seed": params["seed"] + at, "num_threads": 1, "bagging_fraction": bag}
+            return lgb.train(params | own, parts[member], trees, callbacks=[stop_if_interrupted])
+
+        boosters = in_parallel(grow, range(len(batches)), params["num_threads"])
+        return Trees(boosters, [member for member, _ in batches], forest=True)
