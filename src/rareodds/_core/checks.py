@@ -1,5 +1,8 @@
 """Turn users' numbers into float64 arrays, or say which row is wrong."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Real
 from typing import Any
 
@@ -7,7 +10,25 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from rareodds._core.errors import InputError, called, plain
-from rareodds._core.types import Array, Bools, Floats, Rate
+from rareodds._core.types import Array, Bools, Floats, Ints, Rate
+
+_positions: ContextVar[Ints | None] = ContextVar("positions", default=None)
+
+
+@contextmanager
+def rows_at(positions: Ints) -> Iterator[None]:
+    """While checking part of a table, have messages name the rows of the whole."""
+    token = _positions.set(positions)
+    try:
+        yield
+    finally:
+        _positions.reset(token)
+
+
+def row_number(at: Any) -> int:
+    """The number by which a message names a row. Rows count from 1."""
+    positions = _positions.get()
+    return int(at if positions is None else positions[at]) + 1
 
 
 def as_array(values: Any) -> Array:
@@ -53,14 +74,14 @@ def numbers(values: Any, name: str) -> Floats:
             result[row] = np.nan if is_blank(value) else float(value)
         except (TypeError, ValueError):
             raise InputError(
-                f"{name} must hold numbers, but row {row + 1} has {plain(value)!r}.",
+                f"{name} must hold numbers, but row {row_number(row)} has {plain(value)!r}.",
                 "Mend that value, or use another column.",
             ) from None
     return result.reshape(array.shape)
 
 
 def require(good: Any, values: Array, rule: str, fix: str) -> None:
-    """Refuse the first row that breaks the rule. Rows count from 1."""
+    """Refuse the first row that breaks the rule."""
     if np.all(good):
         return
     if values.ndim == 0:
@@ -68,7 +89,7 @@ def require(good: Any, values: Array, rule: str, fix: str) -> None:
     where = np.unravel_index(np.argmin(good), values.shape)
     value = plain(values[where])
     found = "is empty or NaN" if is_blank(value) else f"has {value!r}"
-    raise InputError(f"{rule}, but row {where[0] + 1} {found}.", fix)
+    raise InputError(f"{rule}, but row {row_number(where[0])} {found}.", fix)
 
 
 def one_per_row(values: Array, rows: int, name: str) -> None:

@@ -115,7 +115,7 @@ def _fit_slopes(held: HeldOut, resolution: float, tied: bool) -> tuple[Curve, fl
     prior = np.zeros((count + 1, count + 1))
     prior[0, 0] = _INTERCEPT_SD**2
     prior[1:, 1:] = _SHARED_SLOPE_SD**2 + _OWN_SLOPE_SD**2 * np.eye(count)
-    penalty = np.linalg.inv(prior)
+    penalty: Floats = np.linalg.inv(prior).astype(float)
     offset = up + down + rate - held.log_kept
 
     # The coefficients are departures from the formula, so a slope of 0 is a departure of -1.
@@ -188,7 +188,7 @@ def allow_for_averaging(
 
     A single model's logit is the average's plus `bias` plus an error, whose variance comes from
     the learner and from the pilot. The error flattened the fitted slope by its share of the
-    logits' spread, and lowered the intercept. Both are undone to second order. The pilot's error
+    logits' spread, and lowered the intercept. Both are undone to first order in that variance. The pilot's error
     weighs more on the intercept, because it also decided which rows were kept.
     """
     noise = model_noise + pilot_noise
@@ -203,6 +203,6 @@ def allow_for_averaging(
     trust = min(1.0, spread / (4 * noise))
     if not trust:
         return curve
-    slope = 1 / (1 - trust * noise / spread)
+    slope = 1 + trust * noise / spread
     lean = noise / 2 - model_noise * float(np.average(q, weights=information))
-    return curve.stretched(slope, centre * (1 - slope) + trust * slope * (lean + bias))
+    return curve.stretched(slope, centre * (1 - slope) + trust * (lean + bias))

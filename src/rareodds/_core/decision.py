@@ -39,6 +39,21 @@ class Decision(Result):
     pos_label: object = None
     findings: tuple[Finding, ...] = ()
 
+    def _text(self) -> str:
+        """The decision in a few lines for the terminal."""
+        cut = "each row's own" if self.threshold is None else f"{self.threshold:.4g}"
+        lines = [
+            f"Threshold {cut} ({self.rule}), flagging {100 * self.alert_rate:.3g}% of the population",
+            f"Precision {self.precision:.3f}, recall {self.recall:.3f}: "
+            + ", ".join(f"{k.upper()} {getattr(self, k):,.0f}" for k in ("tp", "fp", "fn", "tn")),
+        ]
+        if self.alerts_per_period is not None:
+            each = ", ".join(f"{k} {v:,.0f}" for k, v in self.alerts_per_period.items())
+            lines.append(f"Alerts per period: {each}")
+        return "\n".join(
+            lines + ([] if self.cost is None else [f"Cost of mistakes: {self.cost:,.0f}"])
+        )
+
     def __repr__(self) -> str:
         cut = "by row" if self.threshold is None else f"{self.threshold:.4g}"
         counts = ", ".join(f"{k}={getattr(self, k):.6g}" for k in ("tp", "fp", "fn", "tn"))

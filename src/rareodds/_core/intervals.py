@@ -46,7 +46,7 @@ class Spread:
         """The variance of a metric that has these derivatives by the rows' weights."""
         influence = derivative * self.weight
         if self.groups is not None:
-            influence = np.bincount(self.groups, influence)
+            influence = np.asarray(np.bincount(self.groups, influence), float)
         return float(influence @ influence) * self.units / max(self.units - 1, 1)
 
     def half_width(self, derivative: Floats) -> float:

@@ -50,20 +50,40 @@ def read_labels(y: Any, pos_label: Any = None, *, sampled: bool = False) -> tupl
     name = called(y, "y")
     values = label_array(y)
     classes = _distinct(values, name)
+    last = int(np.count_nonzero(values == classes[-1])) if len(classes) else 0
+    labels = choose_event(classes, 2 * last <= len(values), name, pos_label, sampled)
+    return np.asarray(values == classes[labels.index]), labels
+
+
+def choose_event(
+    classes: Array, last_is_rarer: bool, name: str, pos_label: Any, sampled: bool
+) -> Labels:
+    """Find the event among the sorted classes."""
     if len(classes) < 2:
         found = f"one class only ({listed(classes)})" if len(classes) else "no rows"
         raise InputError(f"{name} has {found}.", "Use rows that hold both outcomes.")
-    if pos_label is None:
-        index = _default_event(values, classes, name, sampled)
+    if pos_label is not None:
+        for index, label in enumerate(classes):
+            if label == pos_label:
+                return Labels(classes, index)
+        raise InputError(
+            f"{name} never has the value {plain(pos_label)!r}.",
+            f"Name one of its values as the event: {listed(classes, 10)}.",
+        )
+    if len(classes) > 2:
+        reason = f"has {len(classes):,} values ({listed(classes, 3)})"
+    elif classes[1] == 1 and classes[0] in (0, -1):
+        return Labels(classes, 1)
+    elif sampled:
+        reason = f"has the values {listed(classes)}, and in a sample either may be the rarer"
     else:
-        matches = [at for at, label in enumerate(classes) if label == pos_label]
-        if not matches:
-            raise InputError(
-                f"{name} never has the value {plain(pos_label)!r}.",
-                f"Name one of its values as the event: {listed(classes, 10)}.",
-            )
-        index = matches[0]
-    return np.asarray(values == classes[index]), Labels(classes, index)
+        return Labels(classes, int(last_is_rarer))
+    example = plain(classes[-1 if last_is_rarer else 0])
+    raise InputError(
+        f"{name} {reason}, so the event is unclear.",
+        f"Name it, such as pos_label={example!r}.",
+        cli=f"Name it, such as --positive {example}.",
+    )
 
 
 def label_array(y: Any) -> Array:
@@ -105,20 +125,3 @@ def _distinct(values: Array, name: str) -> Array:
         raise InputError(
             f"{name} mixes types of label: {listed(set(values))}.", "Convert them all to one type."
         ) from None
-
-
-def _default_event(values: Array, classes: Array, name: str, sampled: bool) -> int:
-    if len(classes) > 2:
-        reason = f"has {len(classes):,} values ({listed(classes, 3)})"
-    elif classes[1] == 1 and classes[0] in (0, -1):
-        return 1
-    elif sampled:
-        reason = f"has the values {listed(classes)}, and in a sample either may be the rarer"
-    else:
-        return int(2 * np.count_nonzero(values == classes[1]) <= len(values))
-    example = plain(classes[-1])
-    raise InputError(
-        f"{name} {reason}, so the event is unclear.",
-        f"Name it, such as pos_label={example!r}.",
-        cli=f"Name it, such as --positive {example}.",
-    )

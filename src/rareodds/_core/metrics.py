@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -41,9 +42,9 @@ def logits(p: Floats) -> Floats:
     return np.log(p / (1 - p))
 
 
-def entropy(rate: float) -> float:
-    """The log loss of predicting the base rate for every row."""
-    return -float(xlogy(rate, rate) + xlogy(1 - rate, 1 - rate))
+def entropy(rate: Any) -> Any:
+    """The expected log loss of predicting a rate that is true."""
+    return -(xlogy(rate, rate) + xlogy(1 - rate, 1 - rate))
 
 
 def log_loss(ranking: Ranking) -> float:
@@ -205,7 +206,7 @@ def point_metrics(ranking: Ranking, line: Line) -> dict[str, float]:
     loss = log_loss(ranking)
     return {
         "log_loss": loss,
-        "normalized_entropy": loss / entropy(ranking.prevalence),
+        "normalized_entropy": loss / float(entropy(ranking.prevalence)),
         "brier": brier(ranking),
         "roc_auc": roc_auc(ranking),
         "average_precision": average_precision(ranking),

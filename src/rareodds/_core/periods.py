@@ -1,6 +1,7 @@
 """The periods that an alert budget is counted in."""
 
 import datetime as dt
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +14,11 @@ from rareodds._core.types import Bools, Ints
 UNITS = ("hour", "day", "week", "month")
 
 
-def read_periods(rows: Rows, per: str, column: Any) -> Ints:
-    """Number each row's period, from a column that names it or from the rows' time."""
-    if column is None:
-        assert rows.time is not None
+def read_periods(rows: Rows, per: str, columns: Mapping[str, Any]) -> Ints:
+    """Number each row's period, from the rows' time or from a column that names it."""
+    if per in UNITS and rows.dated:
         return calendar(rows.time, per)
+    column = columns[per]
     values = checks.as_array(column)
     if values.dtype.kind == "M" or (len(values) and isinstance(values[0], dt.date)):
         return calendar(read_time(column, len(rows))[0], per if per in UNITS else "day")

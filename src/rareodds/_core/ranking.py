@@ -1,5 +1,6 @@
 """One sort of the scores, from which the exact confusion counts at any threshold follow."""
 
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -60,9 +61,9 @@ class Side:
         """The weighted sum of the scores between each edge and the next."""
         at = np.searchsorted(self.scores, edges)
         if isinstance(self.weight, np.ndarray):
-            sums = [self.scores[a:b] @ self.weight[a:b] for a, b in zip(at, at[1:], strict=False)]
+            sums = [self.scores[a:b] @ self.weight[a:b] for a, b in itertools.pairwise(at)]
             return np.array(sums)
-        sums = [self.scores[a:b].sum() for a, b in zip(at, at[1:], strict=False)]
+        sums = [self.scores[a:b].sum() for a, b in itertools.pairwise(at)]
         return np.array(sums) * self.weight
 
     def _from(self, start: Any, weight: Rate, table: str) -> Floats:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -47,8 +48,24 @@ class Rows:
 
     def take(self, index: Ints | Bools) -> "Rows":
         """Select rows."""
-        arrays = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        arrays: Any = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return replace(self, **arrays)
+
+    @staticmethod
+    def joined(parts: "Sequence[Rows]") -> "Rows":
+        """Put batches of rows together."""
+        first = parts[0]
+        names = [name for name, value in vars(first).items() if isinstance(value, np.ndarray)]
+        arrays: Any = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in names
+            if name != "keep_rate"
+        }
+        rates = [part.keep_rate for part in parts]
+        if any(np.ndim(rate) or rate != rates[0] for rate in rates):
+            each = [np.where(part.y, 1.0, part.keep_rate) for part in parts]
+            arrays["keep_rate"] = _simplest(np.concatenate(each), arrays["y"])
+        return replace(first, **arrays)
 
     def thinned(self, rate: Rate) -> "Rows":
         """Record that these negatives were kept at a further rate."""
@@ -110,9 +127,7 @@ def describe_rows(y: Bools, sample_weight: Any, keep_rate: Any, groups: Any, tim
     rows = Rows(y)
     if keep_rate is not None:
         rate = checks.keep_rates(keep_rate, "keep_rate", ignore=y)
-        if isinstance(rate, np.ndarray) and not y.all() and np.ptp(rate[~y]) == 0:
-            rate = float(rate[~y][0])
-        rows = replace(rows, keep_rate=rate)
+        rows = replace(rows, keep_rate=_simplest(rate, y))
     if sample_weight is not None:
         rows = replace(rows, weight=checks.amounts(sample_weight, len(y), "sample_weight"))
         _refuse_double_count(rows, called(sample_weight, "sample_weight"))
@@ -122,6 +137,13 @@ def describe_rows(y: Bools, sample_weight: Any, keep_rate: Any, groups: Any, tim
         values, dated = read_time(time, len(y))
         rows = replace(rows, time=values, dated=dated)
     return rows
+
+
+def _simplest(rate: Rate, y: Bools) -> Any:
+    """One number if all negatives share their rate."""
+    if isinstance(rate, np.ndarray) and not y.all() and np.ptp(rate[~y]) == 0:
+        return float(rate[~y][0])
+    return rate
 
 
 def _refuse_double_count(rows: Rows, name: str) -> None:

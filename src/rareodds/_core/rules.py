@@ -136,8 +136,8 @@ class MaxAlertRate(Rule):
 class MaxAlerts(Rule):
     """As many alerts as fit within `count` in the average period.
 
-    `per` is a column of X that names each row's period, or else "hour", "day", "week" or
-    "month" of the rows' time. Without it, `count` is for all the rows together.
+    `per` is "hour", "day", "week" or "month" of the rows' time, or else a column of X that names
+    each row's period. Without it, `count` is for all the rows together.
     """
 
     count: float
@@ -162,7 +162,7 @@ class MaxAlerts(Rule):
                 "Name a column of X, or pass time=.",
                 cli="Name a column in --per, or add --time COL.",
             )
-        return replace(rows, period=read_periods(rows, self.per, columns.get(self.per)))
+        return replace(rows, period=read_periods(rows, self.per, columns))
 
     def _choose(self, ranking: Ranking, periods: Periods | None) -> Choice:
         assert periods is not None

@@ -107,15 +107,20 @@ def held_out_splits(
     for folds, size in attempts:
         if splits := random_splits(rows, min(folds, count), size, rng, spare):
             return splits
-    raise too_few_to_split(rows if spare is None else rows.take(~spare), 2)
+    raise too_few_rows(rows if spare is None else rows.take(~spare), 2)
 
 
-def too_few_to_split(rows: Rows, needed: int) -> InputError:
-    """Describe rows that can't give both classes to each side of a split."""
-    groups = "" if rows.groups is None else f" in {len(set(rows.groups[rows.y])):,} group(s)"
+def too_few_to_split(positives: int, negatives: int, needed: int, groups: str = "") -> InputError:
+    """Describe classes that can't be put on each side of a split."""
     return InputError(
-        f"There are too few positives or negatives to split: {rows.positives:,} positive(s)"
-        f"{groups} and {len(rows) - rows.positives:,} negative(s).",
+        f"There are too few positives or negatives to split: {positives:,} positive(s){groups} "
+        f"and {negatives:,} negative(s).",
         f"Each class needs at least {needed} rows{' in separate groups' * bool(groups)}: "
         "add data, keep more negatives, or widen the event.",
     )
+
+
+def too_few_rows(rows: Rows, needed: int) -> InputError:
+    """Describe these rows as too few to split."""
+    groups = "" if rows.groups is None else f" in {len(set(rows.groups[rows.y])):,} group(s)"
+    return too_few_to_split(rows.positives, len(rows) - rows.positives, needed, groups)

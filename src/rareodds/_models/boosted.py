@@ -42,6 +42,8 @@ class BoostedTrees(TreeLearner):
         How many trees without gain end the training. "auto" is 1.5 over the learning rate.
     categorical_features : list of names or positions, optional
         Columns of numbers to treat as categories. Text always is.
+    ignored_features : list of names, optional
+        Columns of X that are no features, such as the period of an alert budget.
     n_jobs : int, optional
         Threads. None uses every core.
     random_state : int, optional
@@ -56,13 +58,14 @@ class BoostedTrees(TreeLearner):
         max_leaf_nodes: int = 31,
         max_depth: int | None = None,
         min_samples_leaf: int = 10,
-        l2_regularization: float = 3.0,
+        l2_regularization: float = 1.0,
         max_features: float | str | None = "auto",
         max_bins: int | str = "auto",
         early_stopping: bool = True,
         validation_fraction: float = 0.2,
         n_iter_no_change: int | str = "auto",
         categorical_features: Sequence[str | int] | None = None,
+        ignored_features: Sequence[str] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -78,6 +81,7 @@ class BoostedTrees(TreeLearner):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.categorical_features = categorical_features
+        self.ignored_features = ignored_features
         self.n_jobs = n_jobs
         self.random_state = random_state
 

@@ -111,6 +111,8 @@ class Calibrator(BaseEstimator):
         self._adopt(curve, labels, rule, float(np.min(rate)) if np.ptp(rate) == 0 else None)
         self.decision_ = replace(decision, pos_label=labels.positive)
         self.threshold_ = decision.threshold
+        name = getattr(scores, "name", None)
+        self._source = {"score": name} if isinstance(name, str) and name else {}
         self.findings_ = [
             *diagnosis.few_positives(rows.positives, "The calibration rows"),
             *diagnosis.trained_rate_findings(rate, rows.y),

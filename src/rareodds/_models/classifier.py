@@ -23,7 +23,6 @@ from rareodds._models.settings import Settings
 from rareodds._models.training import Trained
 from rareodds._models.trees import count_threads
 
-
 # The findings which mean that a model doesn't do as it was asked.
 _LOUD = (UNMET, "class_weights", "keep_rate_is_label")
 
@@ -176,6 +175,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         self, trained: Trained, fit: Fit, labels: Labels, rule: Rule | float, found: list[Finding]
     ) -> None:
         self._adopt(fit.predictor, labels, rule)
+        self._schema = trained.encoder
         self.sample_indices_ = trained.sample.index[trained.sample.trains]
         self.keep_rate_ = float(np.exp(trained.log_overall))
         self.decision_, self.threshold_ = fit.decision, fit.decision.threshold

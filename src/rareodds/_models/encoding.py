@@ -16,7 +16,7 @@ from rareodds._models.columns import Column, Kind
 from rareodds._models.tables import as_frame, column_names
 
 #: A column keeps this many of its most frequent levels. Rarer ones count as missing.
-MAX_LEVELS = 1000
+MAX_LEVELS = 500
 
 #: What a date becomes: seconds since 1970, the hour, and the weekday from Monday = 0, in UTC.
 DATE_PARTS = ("seconds", "hour", "weekday")
@@ -46,22 +46,27 @@ class Encoder:
     named: bool
 
     @classmethod
-    def fit(cls, X: Any, categorical: Sequence[str | int] | None = None) -> "Encoder":
+    def fit(
+        cls, X: Any, categorical: Sequence[str | int] = (), ignored: Sequence[str] = ()
+    ) -> "Encoder":
         """Learn each column's kind and levels. No label is read."""
         names = column_names(X)
         source = _source(X, least=1)
+        for name in ignored:
+            if name not in (names or ()):
+                raise unknown_column(name, names or [], "X")
         if not isinstance(source, list) and not categorical:
             return cls(tuple(Feature(f"x{j}") for j in range(source.shape[1])), False)
         if sparse.issparse(source):
             raise InputError("A sparse X can't hold categories.", "Drop categorical_features.")
-        columns = _columns(source)
+        known = [column.name for column in _columns(source)]
+        columns = [column for column in _columns(source) if column.name not in ignored]
         if not columns:
             raise InputError(
                 "There are no feature columns.", "Keep at least one besides the label."
             )
-        known = [column.name for column in columns]
         forced = set()
-        for wanted in categorical or ():
+        for wanted in categorical:
             if wanted not in known and wanted not in range(len(known)):
                 raise unknown_column(str(wanted), known, "X")
             forced.add(wanted if isinstance(wanted, str) else known[wanted])
@@ -172,14 +177,19 @@ def _encode(feature: Feature, column: Column, report: bool) -> list[Array]:
     code_of = {level: code for code, level in enumerate(feature.levels)}
     new = sorted(name for name in names if name and name not in code_of)
     if new and report and feature.complete:
-        warnings.warn(
-            f"Column {feature.name!r} has values that training never saw ({listed(new, 3)}). "
-            "They count as missing.",
-            NewLevelsWarning,
-            stacklevel=2,
-        )
+        warnings.warn(NewLevelsWarning(feature.name, new), stacklevel=2)
     return [np.array([code_of.get(name, np.nan) for name in names] + [np.nan], np.float32)[codes]]
 
 
 class NewLevelsWarning(UserWarning):
     """Rows to predict hold categories that training never saw."""
+
+    def __init__(self, column: str, levels: Sequence[str]) -> None:
+        super().__init__(column, levels)
+        self.column, self.levels = column, levels
+
+    def __str__(self) -> str:
+        return (
+            f"Column {self.column!r} has values that training never saw ({listed(self.levels, 3)}). "
+            "They count as missing."
+        )

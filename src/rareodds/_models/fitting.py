@@ -10,16 +10,17 @@ from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
-from rareodds._core.splits import Split, too_few_to_split
+from rareodds._core.splits import Split, too_few_rows
 from rareodds._models import adapters, diagnosis, tables
 from rareodds._models.boosted import BoostedTrees
 from rareodds._models.cv import runs_forward, users_splits
-from rareodds._models.drawing import Sample, draw
+from rareodds._models.drawing import draw
 from rareodds._models.encoding import Encoder
 from rareodds._models.learner import TreeLearner
 from rareodds._models.predictor import Predictor, calibrate
 from rareodds._models.screening import screen
 from rareodds._models.settings import Settings
+from rareodds._models.sieve import Sample
 from rareodds._models.training import Trained, plan_splits, train
 
 
@@ -49,7 +50,7 @@ def fresh_learner(estimator: Any, settings: Settings) -> Any:
 def fit_encoder(learner: Any, X: Any) -> Encoder | None:
     """The schema of X. None where only the user's own learner can read it, as with raw text."""
     if isinstance(learner, TreeLearner):
-        return Encoder.fit(X, learner.categorical_features)
+        return learner._schema(X)
     try:
         return Encoder.fit(X)
     except (ValueError, TypeError):
@@ -71,7 +72,7 @@ def sample_and_train(
         used = np.flatnonzero(rows.weight)
         X, rows = tables.take(X, used), rows.take(used)
     if min(rows.positives, len(rows) - rows.positives) < 2:
-        raise too_few_to_split(rows, 2)
+        raise too_few_rows(rows, 2)
     sample = draw(X, rows, settings, encoder)
     sample = replace(sample, index=used[sample.index])
     splits = splits and [split.take(sample.index) for split in splits]

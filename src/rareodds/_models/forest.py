@@ -34,6 +34,8 @@ class Forest(TreeLearner):
         Bins per feature. "auto" is 255, and down to 15 on wide tables.
     categorical_features : list of names or positions, optional
         Columns of numbers to treat as categories. Text always is.
+    ignored_features : list of names, optional
+        Columns of X that are no features, such as the period of an alert budget.
     n_jobs : int, optional
         Threads. None uses every core.
     random_state : int, optional
@@ -50,6 +52,7 @@ class Forest(TreeLearner):
         max_leaf_nodes: int = 1024,
         max_bins: int | str = "auto",
         categorical_features: Sequence[str | int] | None = None,
+        ignored_features: Sequence[str] | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -60,6 +63,7 @@ class Forest(TreeLearner):
         self.max_leaf_nodes = max_leaf_nodes
         self.max_bins = max_bins
         self.categorical_features = categorical_features
+        self.ignored_features = ignored_features
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -103,4 +107,4 @@ class Forest(TreeLearner):
             return lgb.train(params | own, parts[member], trees, callbacks=[stop_if_interrupted])
 
         boosters = in_parallel(grow, range(len(batches)), params["num_threads"])
-        return Trees(boosters, [member for member, _ in batches], forest=True)
+        return Trees(boosters, [member for member, _ in batches], "forest")

@@ -44,13 +44,14 @@ class TreeLearner(ClassifierMixin, BaseEstimator):
     max_features: float | str | None
     max_bins: int | str
     categorical_features: Sequence[str | int] | None
+    ignored_features: Sequence[str] | None
     n_jobs: int | None
     random_state: Any
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train on an array, a sparse matrix, or a pandas, Polars or Arrow table."""
         X = tables.indexable(X)
-        encoder = Encoder.fit(X, self.categorical_features)
+        encoder = self._schema(X)
         rows, labels = read_rows(binary_target(y, self), sample_weight=sample_weight)
         tables.check_lengths(X, len(rows))
         second = replace(rows, y=rows.y == labels.index)
@@ -88,6 +89,9 @@ class TreeLearner(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+    def _schema(self, X: Any) -> Encoder:
+        return Encoder.fit(X, self.categorical_features or (), self.ignored_features or ())
 
     def _matrix(self, X: Any) -> Any:
         check_is_fitted(self)

@@ -13,7 +13,7 @@ from rareodds._core.ranking import Ranking
 from rareodds._core.rows import Rows, at_least_counts
 from rareodds._core.sampling import hardness
 from rareodds._core.splits import time_cut
-from rareodds._core.types import Floats, Ints
+from rareodds._core.types import Array, Floats, Ints
 from rareodds._models.encoding import Encoder
 from rareodds._models.settings import Settings
 from rareodds._models.trees import COMMON, Trees, in_parallel
@@ -31,8 +31,8 @@ NEITHER = -1
 class Halves:
     """For each row, the pilot that may learn from it and the pilot that scores it."""
 
-    teaches: Ints
-    scored_by: Ints
+    teaches: Array
+    scored_by: Array
 
     @classmethod
     def at_random(cls, coin: Any) -> "Halves":

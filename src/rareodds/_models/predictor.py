@@ -13,8 +13,8 @@ from rareodds._core.periods import Periods
 from rareodds._core.types import Floats, Rate
 from rareodds._models import tables
 from rareodds._models.adapters import Scorer
-from rareodds._models.drawing import PROBE
 from rareodds._models.pilot import Pilot
+from rareodds._models.sieve import PROBE
 from rareodds._models.training import Trained
 
 

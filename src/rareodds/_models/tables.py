@@ -51,7 +51,7 @@ def take(X: Any, index: Ints) -> Any:
         return [X[row] for row in index]
     if isinstance(X, np.ndarray) or sparse.issparse(X):
         return X[index]
-    if hasattr(X, "iloc"):
+    if hasattr(X, "iloc") or type(X).__module__ == "pyarrow.lib":
         return X.take(index)
     return nw.from_native(X, allow_series=True)[index].to_native()
 

@@ -18,11 +18,11 @@ from rareodds._models import adapters, tables
 from rareodds._models.adapters import Examples, Scorer
 from rareodds._models.base import draw_seed, generator
 from rareodds._models.boosted import BoostedTrees, base_margin
-from rareodds._models.drawing import Sample
 from rareodds._models.encoding import Encoder
 from rareodds._models.forest import Forest
 from rareodds._models.learner import Lesson, TreeLearner
 from rareodds._models.settings import Settings
+from rareodds._models.sieve import Sample
 from rareodds._models.trees import count_threads
 
 # Up to this many positives, holding some out for good would cost more than four fits do.
@@ -49,6 +49,8 @@ class Trained:
     weight: Floats | None
     #: The log of the overall rate at which the rows were sampled before they came.
     log_upstream: float
+    #: The schema of X, if it is a table or a matrix.
+    encoder: Encoder | None
 
     @property
     def log_overall(self) -> float:
@@ -133,7 +135,16 @@ def train(
         margin *= scorer.unit
     upstream = float(np.log(rows.overall_keep_rate()))
     return Trained(
-        sample, scorer, held, margin, members, averaged, offset is not None, task.weight, upstream
+        sample,
+        scorer,
+        held,
+        margin,
+        members,
+        averaged,
+        offset is not None,
+        task.weight,
+        upstream,
+        encoder,
     )
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import lightgbm as lgb
 import numpy as np
@@ -23,9 +23,9 @@ COMMON = {
     "force_row_wise": True,
     "feature_pre_filter": False,
     # Splits on categories with many levels overfit at LightGBM's defaults.
-    "cat_smooth": 30,
-    "cat_l2": 50,
-    "max_cat_threshold": 16,
+    "cat_smooth": 40,
+    "cat_l2": 200,
+    "max_cat_threshold": 8,
     "min_data_per_group": 30,
 }
 
@@ -88,22 +88,28 @@ class Trees:
 
     boosters: Sequence[lgb.Booster]
     member: Sequence[int]
-    forest: bool = False
+    #: "forest" is our own; "probability" is one model whose output LightGBM turns into one.
+    kind: Literal["boosted", "forest", "probability"] = "boosted"
     intercept: float = 0.0
+
+    @property
+    def forest(self) -> bool:
+        """Whether the outputs are probabilities."""
+        return self.kind != "boosted"
 
     def output(self, matrix: Any, threads: int, member: int | None = None) -> Floats:
         """The average over all models, or over one member's."""
         chosen = [b for b, m in zip(self.boosters, self.member, strict=True) if member in (None, m)]
         if not matrix.shape[0]:
             return np.empty(0)
-        shares = [booster.num_trees() if self.forest else 1 for booster in chosen]
+        shares = [booster.num_trees() if self.kind == "forest" else 1 for booster in chosen]
         total = np.zeros(matrix.shape[0])
         for booster, share in zip(chosen, shares, strict=True):
             raw = booster.predict(matrix, raw_score=not self.forest, num_threads=threads)
             total += share * np.asarray(raw)
         mean = total / sum(shares) + self.intercept
         # Pure leaves come out a few 1e-9 off 0 and 1, which would break ties at random.
-        return np.clip(mean.round(7), 0, 1) if self.forest else mean
+        return np.clip(mean.round(7), 0, 1) if self.kind == "forest" else mean
 
     def margin(self, matrix: Any, threads: int, member: int | None = None) -> Floats:
         """The logit of the second class."""

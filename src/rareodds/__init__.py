@@ -1,0 +1,79 @@
+"""Rare-event classification: train on a fraction of the negatives, keep the true odds."""
+
+import importlib as _importlib
+import typing as _typing
+
+from rareodds._report import Renderer as _Renderer
+from rareodds._workflows.page import HasPage as _HasPage
+
+if _typing.TYPE_CHECKING:
+    from rareodds import plots as plots
+    from rareodds._core.decision import Decision as Decision
+    from rareodds._core.odds import correct as correct
+    from rareodds._core.odds import keep_rate_from_prevalence as keep_rate_from_prevalence
+    from rareodds._core.odds import uncorrect as uncorrect
+    from rareodds._core.prevalence import estimate_prevalence as estimate_prevalence
+    from rareodds._core.prevalence import shift_prevalence as shift_prevalence
+    from rareodds._core.results import Finding as Finding
+    from rareodds._core.rules import Costs as Costs
+    from rareodds._core.rules import MaxAlertRate as MaxAlertRate
+    from rareodds._core.rules import MaxAlerts as MaxAlerts
+    from rareodds._core.rules import MaxF as MaxF
+    from rareodds._core.rules import MinPrecision as MinPrecision
+    from rareodds._core.rules import MinRecall as MinRecall
+    from rareodds._files.model_file import load as load
+    from rareodds._files.model_file import save as save
+    from rareodds._models.boosted import BoostedTrees as BoostedTrees
+    from rareodds._models.calibrator import Calibrator as Calibrator
+    from rareodds._models.classifier import DownsampledClassifier as DownsampledClassifier
+    from rareodds._models.forest import Forest as Forest
+    from rareodds._workflows.comparison import Comparison as Comparison
+    from rareodds._workflows.comparison import compare as compare
+    from rareodds._workflows.evaluation import Evaluation as Evaluation
+    from rareodds._workflows.evaluation import choose_threshold as choose_threshold
+    from rareodds._workflows.evaluation import evaluate as evaluate
+    from rareodds._workflows.scoring import scorer as scorer
+    from rareodds._workflows.study import Study as Study
+    from rareodds._workflows.study import study as study
+    from rareodds._workflows.sweep import Sweep as Sweep
+    from rareodds._workflows.sweep import sweep as sweep
+
+# Names load on first use, so that a command which needs no scikit-learn doesn't wait for it.
+_MODULES = {
+    "_core.decision": ["Decision"],
+    "_core.odds": ["correct", "keep_rate_from_prevalence", "uncorrect"],
+    "_core.prevalence": ["estimate_prevalence", "shift_prevalence"],
+    "_core.results": ["Finding"],
+    "_core.rules": ["Costs", "MaxAlertRate", "MaxAlerts", "MaxF", "MinPrecision", "MinRecall"],
+    "_files.model_file": ["load", "save"],
+    "_models.boosted": ["BoostedTrees"],
+    "_models.calibrator": ["Calibrator"],
+    "_models.classifier": ["DownsampledClassifier"],
+    "_models.forest": ["Forest"],
+    "_workflows.comparison": ["Comparison", "compare"],
+    "_workflows.evaluation": ["Evaluation", "choose_threshold", "evaluate"],
+    "_workflows.scoring": ["scorer"],
+    "_workflows.study": ["Study", "study"],
+    "_workflows.sweep": ["Sweep", "sweep"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+_PACKAGES = ("plots",)
+
+__version__ = "0.1.0"
+
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return _importlib.import_module(f"rareodds.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rareodds' has no attribute {name!r}")
+        globals()[name] = getattr(_importlib.import_module(f"rareodds.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted([*_HOMES, *_PACKAGES, "__version__"])
+
+
+_HasPage._renderer = _Renderer()

@@ -1,0 +1,45 @@
+"""Random numbers that belong to a row, so that batches, threads and partitions can't change them."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from rareodds._core.types import Floats, Rate
+
+#: An id's number is the first hex digits of an MD5, over 16 to the power of their count. A
+#: double holds 13 of them exactly, so every engine compares the same two values.
+HEX_DIGITS = 13
+HASH_RANGE = 16**HEX_DIGITS
+
+#: An incoming keep rate enters the hash in units of one over this.
+RATE_UNITS = 10**9
+
+
+def salt(purpose: str, seed: int) -> str:
+    """The start of the text that is hashed: ``purpose:seed:rate:id``."""
+    return f"{purpose}:{seed}:"
+
+
+def rate_key(incoming: Rate) -> Any:
+    """The incoming keep rate as a whole number. Without it, a second draw would repeat the first."""
+    return np.floor(np.multiply(incoming, RATE_UNITS) + 0.5).astype(np.int64)
+
+
+def by_key(keys: Any, purpose: str, seed: int, incoming: Rate = 1.0) -> Floats:
+    """A number in [0, 1) for each whole number, such as a row's position (SplitMix64)."""
+    digest = hashlib.md5(salt(purpose, seed).encode(), usedforsecurity=False).digest()
+    start = _mix(
+        np.atleast_1d(rate_key(incoming)).view(np.uint64) ^ np.frombuffer(digest, "<u8")[0]
+    )
+    state = np.asarray(keys, np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    state += start
+    return (_mix(state) >> np.uint64(11)).view(np.int64) * 2.0**-53
+
+
+def _mix(state: Any) -> Any:
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(shift)
+        state *= np.uint64(factor)
+    state ^= state >> np.uint64(31)
+    return state

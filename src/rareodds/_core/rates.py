@@ -1,0 +1,56 @@
+"""A keep rate as people name it: a number, a column, or a rate for each segment."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError
+
+#: In a list of segments, the name that stands for all the others.
+OTHERS = "*"
+
+
+@dataclass(frozen=True)
+class RateSpec:
+    """One of: a `number`; a `column` of rates; a `column` whose values have these `segments`.
+
+    Segments are matched without regard to letter case and surrounding spaces.
+    """
+
+    number: float | None = None
+    column: str | None = None
+    segments: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, text: str | float, name: str, columns: Collection[str] = ()) -> "RateSpec":
+        """Read ``0.01``, ``1%``, ``rate`` or ``channel:web=0.01,store=0.1``."""
+        if not isinstance(text, str):
+            return cls(checks.share(text, name, closed=True))
+        if (number := _number(text)) is not None:
+            return cls(checks.share(number, name, closed=True))
+        if text in columns or "=" not in text:
+            return cls(column=text)
+        column, colon, rest = text.partition(":")
+        segments = {}
+        for pair in rest.split(","):
+            segment, equals, rate = pair.rpartition("=")
+            if not (colon and equals) or (number := _number(rate)) is None:
+                raise InputError(
+                    f"{name} can't be {text!r}.",
+                    "Give a number, a column, or rates by segment: channel:web=0.01,store=0.1.",
+                )
+            where = f"{name} for {segment.strip()!r}"
+            segments[segment.strip().lower()] = checks.share(number, where, closed=True)
+        return cls(column=column.strip(), segments=segments)
+
+    def of_segment(self, value: str) -> float | None:
+        """The rate of one segment, if it has one."""
+        return self.segments.get(value.strip().lower(), self.segments.get(OTHERS))
+
+
+def _number(text: str) -> float | None:
+    text = text.strip()
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        return None

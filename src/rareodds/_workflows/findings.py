@@ -1,0 +1,107 @@
+"""Findings about results: miscalibration and its likely cause, and drift."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rareodds._core.intervals import event_rate_interval
+from rareodds._core.results import Finding
+from rareodds._core.rows import Rows
+from rareodds._core.rules import Rule
+from rareodds._models.diagnosis import slope_finding
+
+if TYPE_CHECKING:
+    from rareodds._workflows.evaluation import Evaluation
+
+RECALIBRATE = "Recalibrate on held-out rows, with Calibrator or `rareodds calibrate`."
+
+
+def calibration_findings(
+    result: "Evaluation", trained_keep_rate: float | None, corrected_here: bool
+) -> list[Finding]:
+    """Explain a level or a slope that is clearly off."""
+    ratio, shift = result.predicted_over_observed, result.calibration_intercept
+    error = 3 / np.sqrt(result.counts.positives)
+    low, high = result.intervals.get("predicted_over_observed", (ratio, ratio))
+    clear = abs(np.log(max(ratio, 1e-300))) > max(error, np.log(1.5)) and not low <= 1 <= high
+    if not clear:
+        if "calibration_slope" not in result.intervals:
+            return []
+        interval = result.intervals["calibration_slope"]
+        return slope_finding(result.calibration_slope, interval, RECALIBRATE)
+    level = f"The probabilities add up to {ratio:.3g} times the events that happened"
+    if ratio > 1:
+        cause = (
+            f"as if they came from a model trained on {100 * np.exp(shift):.2g}% of the negatives "
+            "or with class weights"
+        )
+        remedy = (
+            "Check the trained keep rate, and look for class weights."
+            if corrected_here
+            else "Give the rate at which its training rows were sampled (trained_keep_rate, or "
+            "--trained-keep-rate)."
+        )
+        return [
+            Finding("looks_uncorrected", "warning", f"{level}, {cause}.", f"{remedy} {RECALIBRATE}")
+        ]
+    rate = trained_keep_rate or result.counts.keep_rate
+    if rate < 1 and abs(shift + np.log(rate)) > max(1.0, abs(np.log(rate)) / 3):
+        return [Finding("miscalibrated", "warning", f"{level}.", RECALIBRATE)]
+    remedy = (
+        "Apply the formula once only: leave out the trained keep rate if the scores are already "
+        "corrected. If these rows are themselves a sample, give their keep rate."
+    )
+    message = f"{level}, as if the formula had been applied twice."
+    return [Finding("looks_corrected_twice", "warning", message, remedy)]
+
+
+def segment_findings(result: "Evaluation") -> list[Finding]:
+    """Name the segments whose probabilities miss by more than the whole does."""
+    overall = result.predicted_over_observed
+    off = [
+        f"{segment.name!r} ({segment.predicted_over_observed:.2g})"
+        for segment in result.segments
+        if segment.positives >= 20
+        and all(
+            not segment.interval[0] / 1.25
+            <= segment.predicted / scale
+            <= segment.interval[1] * 1.25
+            for scale in (1.0, overall or 1.0)
+        )
+    ]
+    if not off:
+        return []
+    message = f"Predicted over observed is clearly not 1 in these segments: {', '.join(off[:6])}."
+    remedy = "Give each segment its own trained keep rate, or make the segment a feature."
+    return [Finding("segment_miscalibrated", "warning", message, remedy)]
+
+
+def chosen_here(rule: Rule) -> Finding:
+    """Say that a threshold is judged on the rows that chose it."""
+    return Finding(
+        "threshold_chosen_here",
+        "info",
+        f"The threshold ({rule}) was chosen on these rows, so its figures are a little optimistic.",
+        "Confirm it on later rows, as a fixed threshold.",
+    )
+
+
+def drift(train: Rows, test: Rows) -> list[Finding]:
+    """Warn where the base rate of the test rows is clearly not that of the training rows."""
+    before, after = (np.average(r.y, weights=r.population_weight()) for r in (train, test))
+    (train_low, train_high), (test_low, test_high) = map(event_rate_interval, (train, test))
+    if abs(np.log(after / before)) < np.log(1.2) or (
+        test_low <= train_high and train_low <= test_high
+    ):
+        return []
+    return [
+        Finding(
+            "base_rate_drift",
+            "warning",
+            f"The event's share moved from {100 * before:.3g}% of the training rows to "
+            f"{100 * after:.3g}% of the test rows, so no model fitted on the first is calibrated "
+            "on the second.",
+            "Recalibrate on recent rows, or use shift_prevalence. If the latest labels are still "
+            "arriving, leave those rows out (until=, or --until).",
+        )
+    ]

@@ -1,0 +1,178 @@
+"""Setting test rows aside, for a study or a sweep."""
+
+import time as clock
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.decision import Scored
+from rareodds._core.errors import InputError, listed
+from rareodds._core.labels import Labels, label_array
+from rareodds._core.periods import Periods
+from rareodds._core.results import Finding
+from rareodds._core.rows import Rows, describe_rows, format_moment, read_moment, read_rows
+from rareodds._core.splits import Split, random_splits, time_cut, time_split, too_few_rows
+from rareodds._core.types import Floats, Ints
+from rareodds._models import tables
+from rareodds._models.base import generator
+from rareodds._models.classifier import with_rule_columns
+from rareodds._models.diagnosis import few_positives
+from rareodds._models.fitting import sample_and_train
+from rareodds._models.settings import Settings
+from rareodds._models.training import Trained
+from rareodds._workflows.findings import drift
+
+_LEAST_ROWS_PER_CLASS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How to set the test rows aside, as users give it."""
+
+    test_size: float | None = None
+    test: Any = None
+    test_from: Any = None
+    until: Any = None
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """The training rows and the test rows."""
+
+    X: Any
+    rows: Rows
+    X_test: Any
+    test: Rows
+    #: The test rows' positions, in X or in the separate test table.
+    test_index: Ints
+    #: The length of the table that those positions refer to.
+    source_rows: int
+    labels: Labels
+    periods: Periods | None
+    how: str
+    #: Rows in the gap or past the end, which are on neither side.
+    unused: int = 0
+
+    def train(self, estimator: Any, settings: Settings) -> tuple[Trained, list[Finding], float]:
+        """Sample and train, and say how many seconds it took."""
+        start, labels = clock.perf_counter(), self.labels.as_pair()
+        trained, findings = sample_and_train(estimator, self.X, self.rows, labels, settings)
+        return trained, findings, clock.perf_counter() - start
+
+    def scored(self, p: Floats) -> Scored:
+        """The test rows with these probabilities."""
+        return Scored.of(self.test, p, self.periods)
+
+    def sizes(self) -> dict[str, int]:
+        """The numbers of rows."""
+        return {
+            "train": len(self.rows),
+            "test": len(self.test),
+            "train_positives": self.rows.positives,
+            "test_positives": self.test.positives,
+            "unused": self.unused,
+        }
+
+    def findings(self) -> list[Finding]:
+        """What the split itself reveals."""
+        return few_positives(self.test.positives, "The test rows") + drift(self.rows, self.test)
+
+
+def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Holdout:
+    """Check users' arguments and split the rows; `given` are the arguments of `read_rows`."""
+    ways = [name for name in ("test_size", "test", "test_from") if getattr(plan, name) is not None]
+    if len(ways) > 1:
+        flags = " and ".join("--" + way.replace("_", "-") for way in ways)
+        raise InputError(
+            "The test rows are chosen in two ways.",
+            f"Pass only one of {' and '.join(ways)}.",
+            cli=f"Use only one of {flags}.",
+        )
+    X = tables.indexable(X)
+    rows, labels = read_rows(y, **given)
+    tables.check_lengths(X, len(rows))
+    rows = with_rule_columns(rows, settings.rule, X)
+    if rows.time is None and (plan.test_from is not None or plan.until is not None):
+        raise InputError("A date is given, but no time.", "Pass time=.", cli="Add --time COL.")
+    if isinstance(plan.test, tuple) and len(plan.test) == 2:
+        X_test, test = _separate(*plan.test, labels, settings, given)
+        index, how = np.arange(len(test)), "a separate table"
+        return Holdout(X, rows, X_test, test, index, len(test), labels, Periods.of(test), how)
+    split, how = _split(rows, plan, settings)
+    train, held = np.flatnonzero(split.train), np.flatnonzero(split.held)
+    return Holdout(
+        tables.take(X, train),
+        rows.take(train),
+        tables.take(X, held),
+        rows.take(held),
+        held,
+        len(rows),
+        labels,
+        Periods.of(rows, split.held),
+        how,
+        len(rows) - len(train) - len(held),
+    )
+
+
+def _separate(
+    X: Any, y: Any, labels: Labels, settings: Settings, given: dict[str, Any]
+) -> tuple[Any, Rows]:
+    if per_row := [name for name, value in given.items() if np.ndim(value)]:
+        raise InputError(
+            f"{listed(per_row)} has no values for the rows of a separate test table.",
+            "Join the two tables, and pass test= as a boolean mask of the test rows.",
+        )
+    X, events = tables.indexable(X), np.asarray(label_array(y) == labels.positive)
+    tables.check_lengths(X, len(events))
+    _need_both_classes(events, labels.positive)
+    rows = describe_rows(events, None, given.get("keep_rate"), None, None)
+    return X, with_rule_columns(rows, settings.rule, X)
+
+
+def _need_both_classes(events: Any, event: Any = "the event") -> None:
+    if events.all() or not events.any():
+        raise InputError(
+            f"The test rows have one class only: {int(events.sum()):,} of {len(events):,} are "
+            f"{event}.",
+            "Use test rows that hold both outcomes, labelled like the training rows.",
+        )
+
+
+def _split(rows: Rows, plan: Plan, settings: Settings) -> tuple[Split, str]:
+    inside = np.ones(len(rows), bool)
+    if rows.time is not None and plan.until is not None:
+        inside = rows.time < read_moment(plan.until, rows.dated, "The end (until)")
+    if plan.test is not None:
+        held = checks.as_array(plan.test)
+        if held.dtype != bool or held.shape != (len(rows),):
+            raise InputError("test is neither (X, y) nor a boolean for each row.", "Pass either.")
+        _need_both_classes(rows.y[held & inside])
+        return Split(~held & inside, held & inside), "the rows given as the test set"
+    share = 0.25 if plan.test_size is None else checks.share(plan.test_size, "The test size")
+    if min(rows.y[inside].sum(), (~rows.y[inside]).sum()) < _LEAST_ROWS_PER_CLASS:
+        raise too_few_rows(rows.take(inside), _LEAST_ROWS_PER_CLASS)
+    if rows.time is None:
+        splits = random_splits(rows, 1, share, generator(settings.seed, "test"))
+        if not splits:
+            raise too_few_rows(rows, int(np.ceil(1 / min(share, 1 - share))))
+        return splits[
+            0
+        ], f"a random {100 * share:g}% of the {'rows' if rows.groups is None else 'groups'}"
+    if plan.test_from is None:
+        start = _latest(rows.take(inside), share)
+    else:
+        start = read_moment(plan.test_from, rows.dated, "The start of the test period")
+    masked = replace(rows, time=np.where(inside, rows.time, np.nan))
+    split = time_split(masked, start, settings.gap_for(rows), "test")
+    return split, f"the rows from {format_moment(start, rows.dated)} on"
+
+
+def _latest(rows: Rows, share: float) -> float:
+    """Where the latest share of the rows begins; at midnight if they span weeks."""
+    assert rows.time is not None
+    start = time_cut(rows.time, share)
+    if not rows.dated or np.ptp(rows.time) < 20 * 86400:
+        return start
+    return start // 86400 * 86400 if start - rows.time.min() > 2 * 86400 else start

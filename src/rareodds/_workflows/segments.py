@@ -1,0 +1,112 @@
+"""Calibration in each segment or period."""
+
+import datetime as dt
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.decision import Decision, Scored
+from rareodds._core.errors import called
+from rareodds._core.intervals import Interval, event_rate_interval
+from rareodds._core.periods import calendar
+from rareodds._core.results import Result
+from rareodds._core.rows import format_moment, read_time
+from rareodds._core.types import Ints
+from rareodds._models.columns import Column
+
+_MOST = 40
+
+
+@dataclass(frozen=True)
+class Segment(Result):
+    """One segment's predicted and observed event rates, with a 95% interval for the latter."""
+
+    name: str
+    rows: int
+    positives: int
+    population: float
+    predicted: float
+    observed: float
+    interval: Interval
+    predicted_over_observed: float
+    alert_rate: float
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Each row's segment."""
+
+    codes: Ints
+    names: list[str]
+
+    def measure(self, scored: Scored, decision: Decision) -> tuple[Segment, ...]:
+        """Compare the probabilities with the outcomes in each segment."""
+        result, flagged = [], scored.flags(decision.threshold)
+        for code, name in enumerate(self.names):
+            inside = self.codes == code
+            rows = scored.rows.take(inside)
+            weight = rows.population_weight()
+            if not weight.any():
+                continue
+            predicted, observed, alerts = (
+                float(np.average(values, weights=weight))
+                for values in (scored.p[inside], rows.y, flagged[inside])
+            )
+            ratio = predicted / observed if observed else np.nan
+            size = (len(rows), rows.positives, float(weight.sum()))
+            interval = event_rate_interval(rows)
+            result.append(Segment(name, *size, predicted, observed, interval, ratio, alerts))
+        return tuple(result)
+
+
+def read_segments(by: Any, rows: int, index: Ints | None = None) -> Segments | None:
+    """Group dates by day, week, month or year and many numbers by tenths; pool the rarest text."""
+    if by is None:
+        return None
+    values = checks.as_array(by)
+    checks.one_per_row(values, rows, called(by, "by"))
+    values = values if index is None else values[index]
+    missing = checks.is_missing(values)
+    present = values[~missing]
+    names: list[str]
+    if not len(present):
+        codes, names = np.empty(0, np.intp), []
+    elif values.dtype.kind == "M" or isinstance(present[0], dt.date):
+        codes, names = _periods(read_time(present, len(present))[0])
+    elif values.dtype.kind in "iuf" and len(np.unique(present)) > _MOST:
+        edges = np.unique(np.quantile(present, np.linspace(0, 1, 11), method="nearest"))
+        codes = np.searchsorted(edges[1:-1], present, "right")
+        names = [f"{low:.6g} to {high:.6g}" for low, high in itertools.pairwise(edges)]
+    else:
+        codes, names = _levels(present)
+    every = np.full(len(values), len(names))
+    every[~missing] = codes
+    return Segments(every, [*names, "(missing)"])
+
+
+def _periods(seconds: Any) -> tuple[Ints, list[str]]:
+    for unit in ("day", "week", "month"):
+        distinct, codes = np.unique(calendar(seconds, unit), return_inverse=True)
+        if len(distinct) <= _MOST:
+            break
+    else:
+        years, codes = np.unique(calendar(seconds, "month") // 12, return_inverse=True)
+        return codes, [str(1970 + year) for year in years]
+    if unit == "month":
+        return codes, [str(np.datetime64(int(month), "M")) for month in distinct]
+    if unit == "week":
+        return codes, [f"week of {format_moment((7 * w - 3) * 86400, True)}" for w in distinct]
+    return codes, [format_moment(day * 86400, True) for day in distinct]
+
+
+def _levels(values: Any) -> tuple[Ints, list[str]]:
+    codes, names = Column("by", values).levels()
+    kept = np.argsort(-np.bincount(codes), kind="stable")[:_MOST].tolist()
+    numeric = values.dtype.kind in "iuf"
+    kept.sort(key=lambda code: float(names[code]) if numeric else names[code])
+    position = np.full(len(names), len(kept))
+    position[kept] = range(len(kept))
+    return position[codes], [*(names[code] for code in kept), "(all others)"]

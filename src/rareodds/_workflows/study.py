@@ -1,0 +1,299 @@
+"""The study: what sampling costs and saves on one table, variant by variant."""
+
+import time as clock
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rareodds._core.decision import Decision, Scored, decide
+from rareodds._core.errors import InputError
+from rareodds._core.results import Finding, unlisted
+from rareodds._core.rules import MaxF, Rule, read_rule
+from rareodds._core.sampling import Budget
+from rareodds._core.types import Bools, Floats, Ints, silent
+from rareodds._models.adapters import last_step
+from rareodds._models.base import record_features
+from rareodds._models.classifier import DownsampledClassifier
+from rareodds._models.diagnosis import slope_finding
+from rareodds._models.fitting import finish
+from rareodds._models.settings import Settings
+from rareodds._workflows.comparison import Difference, differences
+from rareodds._workflows.evaluation import Evaluation, measure, with_sampled_scale
+from rareodds._workflows.findings import segment_findings
+from rareodds._workflows.holdout import Holdout, Plan, hold_out
+from rareodds._workflows.page import HasPage, text_table
+from rareodds._workflows.segments import Segments, read_segments
+
+#: The version of ``summary.json``.
+FORMAT_VERSION = 1
+
+#: Each fit, with the variants that share it and their calibration; None is the user's choice.
+_FITS: dict[str, dict[str, str | None]] = {
+    "all rows": {"full": "none", "full_recalibrated": None},
+    "uniform sample": {"downsampled": "none", "corrected": "formula", "recalibrated": None},
+    "informed sample": {"informed": None},
+}
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Variant(Evaluation):
+    """One way to train, judged on the test rows.
+
+    `decision` is at the threshold that was chosen on the training side, `at_half` at 0.5, and
+    `at_thresholds` at those that were asked for.
+    """
+
+    at_half: Decision
+    at_thresholds: tuple[Decision, ...]
+    train_rows: int
+    keep_rate: float
+    fit_seconds: float
+
+
+@dataclass(frozen=True, repr=False)
+class Study(HasPage):
+    """Every variant's results on the test rows.
+
+    `recommended` is fixed beforehand and not chosen on the test rows: "informed" where a pilot
+    could be used, and else "recalibrated". `models` holds the fitted classifiers, and
+    `predictions` their probabilities for the rows at `test_indices`.
+    """
+
+    format_version: int
+    pos_label: Any
+    rows: dict[str, int]
+    settings: dict[str, Any]
+    recommended: str
+    variants: dict[str, Variant]
+    differences: tuple[Difference, ...]
+    findings: tuple[Finding, ...]
+    models: dict[str, DownsampledClassifier] = unlisted()
+    predictions: dict[str, Floats] = unlisted()
+    test_indices: Ints = unlisted()
+    _test_events: Bools = unlisted()
+
+    def _text(self) -> str:
+        title = (
+            f"Study of {self.rows['train']:,} training and {self.rows['test']:,} test rows, "
+            f"event {self.pos_label!r}"
+        )
+        return "\n".join([title, text_table(*overview(self))])
+
+
+def overview(study: Study) -> tuple[list[str], list[list[str]]]:
+    """The short table of a study, as text."""
+    header = ["variant", "rows", "fit s", "log loss", "pred/obs", "slope", "threshold", "F1"]
+    lines = [
+        [
+            name,
+            f"{v.train_rows:,}",
+            f"{v.fit_seconds:.1f}",
+            f"{v.log_loss:#.4g}",
+            f"{v.predicted_over_observed:.2f}",
+            f"{v.calibration_slope:.2f}",
+            "by row" if v.decision.threshold is None else f"{v.decision.threshold:#.3g}",
+            f"{v.decision.f1:.3f}",
+        ]
+        for name, v in study.variants.items()
+    ]
+    return header, lines
+
+
+def study(
+    X: Any,
+    y: Any,
+    estimator: Any = None,
+    *,
+    keep: float | None = None,
+    ratio: float | None = None,
+    calibration: str = "auto",
+    threshold: str | float | Rule | Sequence[float | Rule] = "f1",
+    skip_full: bool = False,
+    test_size: float | None = None,
+    test: Any = None,
+    test_from: Any = None,
+    until: Any = None,
+    gap: Any = None,
+    sample_weight: Any = None,
+    keep_rate: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    by: Any = None,
+    pos_label: Any = None,
+    cv: Any = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+    progress: Callable[[str], None] | None = None,
+) -> Study:
+    """Train on all rows and on samples, and judge every variant on the same test rows.
+
+    Parameters not listed here are those of `DownsampledClassifier` and its ``fit``. With
+    `pos_label`, y may have many classes.
+
+    Parameters
+    ----------
+    threshold : rule, float, or a list of them
+        A rule replaces the best F1 as the way to tune each variant's threshold. Every variant is
+        also judged at each number.
+    skip_full : bool
+        Leave out the variants that train on all rows.
+    test_size : float, optional
+        The share of test rows, 0.25 by default. With `time` they are the latest.
+    test : (X, y) or boolean mask, optional
+        The test rows, in place of a split.
+    test_from, until : date or number, optional
+        With `time`: where the test period starts, and the moment from which on rows are left out
+        because their labels are not in yet.
+    by : array-like, optional
+        Segments or dates, for a table of calibration in each.
+    progress : callable, optional
+        Called with a few words at each step, such as ``print``.
+    """
+    asked = [read_rule(each) for each in np.atleast_1d(np.array(threshold, object))]
+    rules = [each for each in asked if isinstance(each, Rule)] or [MaxF()]
+    if len(rules) > 1:
+        raise InputError("A study tunes by one rule.", "Pass one, and any number of thresholds.")
+    if calibration in ("none", "formula"):
+        raise InputError(
+            f"Every study has the calibration {calibration!r} as a variant of its own.",
+            'Use "auto", "platt", "beta" or "isotonic" for the recalibrated ones.',
+        )
+    template = DownsampledClassifier(
+        estimator,
+        keep=keep,
+        ratio=ratio,
+        calibration=calibration,
+        threshold=rules[0],
+        pos_label=pos_label,
+        cv=cv,
+        gap=gap,
+        n_jobs=n_jobs,
+        random_state=random_state,
+    )
+    settings = Settings.of(template, progress or silent)
+    given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
+    plan = Plan(test_size, test, test_from, until)
+    holdout = hold_out(X, y, plan, settings, pos_label=pos_label, **given)
+    segments = read_segments(by, holdout.source_rows, holdout.test_index)
+    run = _Run(template, settings, holdout, [t for t in asked if isinstance(t, float)], segments)
+    run.choose_budget()
+    for fit in list(_FITS)[skip_full:]:
+        run.add(fit)
+    return run.result()
+
+
+@dataclass
+class _Run:
+    template: DownsampledClassifier
+    settings: Settings
+    holdout: Holdout
+    thresholds: list[float]
+    segments: Segments | None
+    judged: dict[str, tuple[Scored, Variant]] = field(default_factory=dict)
+    models: dict[str, DownsampledClassifier] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    informed: bool = False
+
+    def choose_budget(self) -> None:
+        """Make sure that there is a sample to study, even where none would be drawn by default."""
+        events = self.holdout.rows.positives
+        others = len(self.holdout.rows) - events
+        if self.settings.budget.automatic and Budget().negatives(events, others) == others:
+            keep = float(np.clip(2 * events / others, 0.1, 0.5))
+            self.settings = replace(self.settings, budget=Budget(keep))
+            message = (
+                "Sampling a table like this saves little, so a fit would keep every row. The study "
+                f"kept {keep:.0%} of the negatives to show the effect."
+            )
+            self.findings.append(Finding("small_table", "info", message, "Set keep or ratio."))
+
+    def add(self, fit: str) -> None:
+        """Train once, and judge the variants that differ only in their calibration."""
+        settings = replace(
+            self.settings,
+            budget=Budget(1.0) if fit == "all rows" else self.settings.budget,
+            sampling="auto" if fit == "informed sample" else "uniform",
+            progress=lambda step: self.settings.progress(f"{fit}: {step}"),
+        )
+        holdout, labels = self.holdout, self.holdout.labels.as_pair()
+        trained, found, seconds = holdout.train(self.template.estimator, settings)
+        self.informed = trained.sample.pilot is not None
+        settings.progress("judging on the test rows")
+        margin = trained.scorer.margin(holdout.X_test)
+        for name, method in _FITS[fit].items():
+            if method and not trained.scorer.gives_probabilities:
+                continue
+            own = replace(settings, calibration=method or settings.calibration)
+            start = clock.perf_counter()
+            done = finish(trained, labels, own)
+            spent = seconds + clock.perf_counter() - start
+            changed = {"sampling": own.sampling, "calibration": own.calibration, **vars(own.budget)}
+            model = DownsampledClassifier(**self.template.get_params(deep=False) | changed)
+            model.set_params(random_state=own.seed, pos_label=labels.positive)
+            model._complete(trained, done, labels, own.rule, found)
+            record_features(model, holdout.X)
+            p = done.predictor.from_margin(margin, holdout.X_test, own.threads)
+            self.models[name] = model
+            self.judged[name] = self._judge(name, model, holdout.scored(p), spent)
+
+    def _judge(
+        self, name: str, model: DownsampledClassifier, scored: Scored, seconds: float
+    ) -> tuple[Scored, Variant]:
+        def at(threshold: float | None, rule: Rule | float | None = None) -> Decision:
+            return replace(decide(scored, threshold, rule), pos_label=self.holdout.labels.positive)
+
+        decision = at(model.threshold_, self.settings.rule)
+        result = measure(scored, decision, with_intervals=True, by=self.segments)
+        shipped = model._predictor
+        if (curve := shipped.curve) is not None and shipped.pilot is None and shipped.log_rate < 0:
+            result = with_sampled_scale(result, lambda p: curve.invert(p, shipped.log_rate))
+        return scored, Variant(
+            **vars(replace(result, name=name, findings=tuple(model.findings_))),
+            at_half=at(0.5),
+            at_thresholds=tuple(map(at, self.thresholds)),
+            train_rows=len(model.sample_indices_),
+            keep_rate=model.keep_rate_,
+            fit_seconds=seconds,
+        )
+
+    def result(self) -> Study:
+        """Compare the variants and gather the findings."""
+        variants = {name: variant for name, (_, variant) in self.judged.items()}
+        best = "informed" if self.informed else "recalibrated"
+        pairs = [("corrected", "recalibrated")] + [
+            (name, best) for name in variants if name != best
+        ]
+        pairs = [pair for pair in dict.fromkeys(pairs) if pair[0] in variants]
+        findings = [*self.findings, *variants[best].findings, *self.holdout.findings()]
+        findings += [f for f in variants["informed"].findings if f.code == "uniform_fallback"]
+        findings += segment_findings(variants[best])
+        if (corrected := variants.get("corrected")) is not None:
+            slope = corrected.calibration_slope, corrected.intervals["calibration_slope"]
+            advice = f"Use the {best} variant, not the corrected one."
+            findings += [replace(f, severity="info") for f in slope_finding(*slope, advice)]
+        learner = self.models[best].estimator_
+        settings = {
+            "learner": type(last_step(learner)).__name__,
+            "estimator": " ".join(repr(learner).split()),
+            **vars(self.settings.budget),
+            "calibration": self.settings.calibration,
+            "rule": str(self.settings.rule),
+            "test": self.holdout.how,
+            "seed": self.settings.seed,
+        }
+        return Study(
+            FORMAT_VERSION,
+            self.holdout.labels.positive,
+            self.holdout.sizes(),
+            settings,
+            best,
+            variants,
+            differences(self.judged, pairs),
+            tuple(dict.fromkeys(findings)),
+            self.models,
+            {name: scored.p for name, (scored, _) in self.judged.items()},
+            self.holdout.test_index,
+            self.holdout.test.y,
+        )
