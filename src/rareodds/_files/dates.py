@@ -1,0 +1,103 @@
+"""Dates and times in the usual spellings."""
+
+import datetime as dt
+import re
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rareodds._core.types import Floats
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+_PATTERN = (
+    r"^(?P<date>.{6,30}?)(?:(?:T|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
+    r"(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?P<zone>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
+)
+_COMPILED = re.compile(_PATTERN)
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:n]: at for at, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
+_EPOCH = dt.date(1970, 1, 1)
+_THREE_PARTS = re.compile(r"([0-9]{1,4})([-/.])([0-9]{1,2})\2([0-9]{1,4})")
+
+
+@lru_cache(maxsize=1 << 16)
+def _day(text: str, order: str) -> int | None:
+    """Days since 1970. `order` only matters where the spelling leaves it open."""
+    if match := re.fullmatch(r"([0-9]{4})年([0-9]{1,2})月([0-9]{1,2})日", text):
+        year, month, day = match.groups()
+    elif match := _THREE_PARTS.fullmatch(text):
+        parts = match.group(1, 3, 4)
+        # Nobody writes the month first with dots.
+        order = "ymd" if len(parts[0]) == 4 else "dmy" if match[2] == "." else order
+        year, month, day = (parts[order.index(letter)] for letter in "ymd")
+        if match[2] == "." and len(year) < 4 and (len(day), len(month)) != (2, 2):
+            return None
+    else:
+        words = re.findall(r"[a-z]+|[0-9]+", re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.lower()))
+        named = [str(_MONTH[word]) for word in words if word in _MONTH]
+        digits = sorted((word for word in words if word.isdigit()), key=lambda w: len(w) == 4)
+        others = [w for w in words if w.isalpha() and w not in _MONTH]
+        weekdays = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+        if len(named) != 1 or len(digits) != 2 or not all(w[:3] in weekdays for w in others):
+            return None
+        month, (day, year) = named[0], digits
+    if len(year) not in (2, 4):
+        return None
+    century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+    try:
+        return (dt.date(int(year) + century, int(month), int(day)) - _EPOCH).days
+    except (ValueError, OverflowError):
+        return None
+
+
+def orders_that_fit(texts: Iterable[str]) -> list[str]:
+    """The orders under which all cells are dates, leaving out those that give the same dates."""
+    days: dict[str, None] = {}
+    for text in texts:
+        if not (match := _COMPILED.match(text)):
+            return []
+        days[match["date"]] = None
+    readings: dict[tuple[int | None, ...], str] = {}
+    for order in ORDERS:
+        if None not in (reading := tuple(_day(day, order) for day in days)):
+            readings.setdefault(reading, order)
+    fits = list(readings.values())
+    # A two-digit year comes first only where nothing else makes sense.
+    return [order for order in fits if order != "ymd"] or fits
+
+
+def parse(cells: pa.Array, order: str) -> tuple[pa.Array, pa.Array]:
+    """Parse tidy cells to UTC. Returns the times, and a mask of the cells that are no dates."""
+    parts = pc.extract_regex(cells, _PATTERN)
+
+    def each(name: str, convert: Callable[[str], float | None]) -> Floats:
+        coded = pc.dictionary_encode(pc.fill_null(pc.struct_field(parts, name), ""))
+        table = np.array([convert(text) for text in coded.dictionary.to_pylist()], float)
+        return table[coded.indices.to_numpy()]
+
+    hour, minute, second = (each(name, _number) for name in ("hour", "minute", "second"))
+    afternoon = each("half", lambda text: {"am": 0, "pm": 12}.get(text.lower()))
+    hour = np.where(np.isnan(afternoon), hour, hour % 12 + afternoon)
+    days = each("date", lambda text: _day(text, order))
+    unread = np.isnan(days) | (hour > 24) | (minute > 59) | (second >= 61)
+    clock = 3600 * hour + 60 * minute + second - each("zone", _zone)
+    micros = np.where(unread, 0, days).astype(np.int64) * 86_400_000_000
+    micros += np.round(clock * 1e6).astype(np.int64)
+    times = pa.array(micros, pa.timestamp("us"), mask=unread)
+    return times, pc.and_(pa.array(unread), pc.is_valid(cells))
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", ".") or 0)
+
+
+def _zone(text: str) -> float:
+    digits = text.replace(":", "")
+    if digits[:1] not in ("+", "-"):
+        return 0.0
+    return (3600 * int(digits[1:3]) + 60 * int(digits[3:] or 0)) * (-1 if text[0] == "-" else 1)

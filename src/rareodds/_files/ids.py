@@ -1,0 +1,62 @@
+"""The hash of an id, as SQL engines compute it too."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rareodds._core import checks
+from rareodds._core.draws import HASH_RANGE, HEX_DIGITS, rate_key, salt
+from rareodds._core.errors import InputError
+from rareodds._core.types import Floats, Ints, Rate
+
+
+@cache
+def _engine() -> Any:
+    import duckdb
+
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+def hashed(texts: pa.Array) -> Ints:
+    """The first hex digits of each text's MD5, as a whole number."""
+    query = f"SELECT CAST('0x' || substr(md5(text), 1, {HEX_DIGITS}) AS BIGINT) AS hash FROM texts"
+    with _engine().cursor() as cursor:
+        cursor.register("texts", pa.table({"text": texts}))
+        return np.asarray(cursor.execute(query).fetchnumpy()["hash"], np.intp)
+
+
+def as_text(values: pa.Array, name: str, what: str) -> pa.Array:
+    """A column that may have no gaps, as strings."""
+    if values.null_count:
+        row = checks.row_number(pc.index(pc.is_null(values), True).as_py())
+        raise InputError(f"Column {name!r} is empty in row {row}.", f"Give every row {what}.")
+    return pc.cast(values, pa.string())
+
+
+def by_id(ids: pa.Array, name: str, purpose: str, seed: int, incoming: Rate) -> Floats:
+    """A number in [0, 1) for each id. Whole numbers are written in decimal, and text as it is."""
+    kind = ids.type.value_type if pa.types.is_dictionary(ids.type) else ids.type
+    whole = pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)
+    text = (
+        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
+    )
+    if not (whole or text) and ids.null_count < len(ids):
+        raise InputError(
+            f"The id column {name!r} holds {'floats' if pa.types.is_floating(kind) else kind}, "
+            "which engines write in different ways, so their hashes would differ.",
+            "Use a column of whole numbers or text.",
+        )
+    key = (
+        pc.cast(pa.array(rate_key(incoming)), pa.string())
+        if np.ndim(incoming)
+        else str(rate_key(incoming))
+    )
+    texts = pc.binary_join_element_wise(
+        salt(purpose, seed), key, ":", as_text(ids, name, "an id"), ""
+    )
+    return hashed(texts) / HASH_RANGE

@@ -1,0 +1,113 @@
+"""A file's label column, whatever its spaces, quotes and letter case."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rareodds._core.errors import InputError
+from rareodds._core.labels import Labels, choose_event, empty_labels
+from rareodds._core.types import Ints
+from rareodds._files.numbers import unquoted
+from rareodds._files.table import Table
+
+# "None" and "-" may well be the name of a class, so fewer marks count as empty than among numbers.
+_EMPTY = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>")
+_MOST_CLASSES = 10_000
+
+#: The code of a row with no label.
+UNLABELLED = -1
+
+
+def label_key(value: Any) -> Any:
+    """What makes two cells the same label. None for an empty one."""
+    if not isinstance(value, str):
+        if value is None or value != value:
+            return None
+        return value if isinstance(value, int) else label_key(str(value))
+    text = unquoted(value).casefold()
+    if re.fullmatch(r"[-+]?[0-9]+([.,]0*)?", text):
+        return int(re.split("[.,]", text)[0])
+    if re.fullmatch(r"[-+]?[0-9]*\.[0-9]+", text):
+        return float(text)
+    return None if text in _EMPTY else {"true": True, "false": False}.get(text, text)
+
+
+def _plain(cells: pa.Array) -> pa.Array:
+    return cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells
+
+
+@dataclass(frozen=True)
+class LabelColumn:
+    """The classes of a column, and how many rows each has."""
+
+    name: str
+    labels: Labels
+    keys: dict[Any, int]
+    counts: Ints
+    unlabelled: int
+
+    @property
+    def positives(self) -> int:
+        """The rows of the event."""
+        return int(self.counts[self.labels.index])
+
+    @property
+    def negatives(self) -> int:
+        """The rows of all other classes."""
+        return int(self.counts.sum()) - self.positives
+
+    def codes(self, cells: pa.Array) -> Ints:
+        """Each row's position among the classes."""
+        coded = pc.dictionary_encode(_plain(cells), null_encoding="encode")
+        known = [self.keys.get(label_key(v), UNLABELLED) for v in coded.dictionary.to_pylist()]
+        return np.array(known, np.int16)[coded.indices.to_numpy()]
+
+
+def survey(table: Table, name: str, positive: str | None, sampled: bool, skip: bool) -> LabelColumn:
+    """Count the classes in one pass, and find the event."""
+    spellings: dict[Any, Counter[Any]] = {}
+    first_empty = 0
+    for batch in table.batches([], [name]):
+        cells = _plain(batch.raw.column(0).chunk(0))
+        had_empty = None in spellings
+        for each in pc.value_counts(cells).to_pylist():
+            spellings.setdefault(label_key(each["values"]), Counter())[each["values"]] += each[
+                "counts"
+            ]
+        if None in spellings and not had_empty:
+            first_empty = batch.start + [label_key(v) for v in cells.to_pylist()].index(None)
+        if len(spellings) > _MOST_CLASSES:
+            raise InputError(
+                f"Column {name!r} has over {_MOST_CLASSES:,} values, so it is no label.",
+                "Name the column that says whether the event happened in --target.",
+            )
+    unlabelled = spellings.pop(None, Counter()).total()
+    if unlabelled and not skip:
+        raise empty_labels(f"Column {name!r}", unlabelled, first_empty)
+    textual = any(isinstance(key, str) for key in spellings)
+    keys = sorted(spellings, key=str) if textual else sorted(spellings)
+    shown = (
+        [unquoted(str(spellings[key].most_common(1)[0][0])) for key in keys] if textual else keys
+    )
+    counts = np.array([spellings[key].total() for key in keys], np.intp)
+    wanted = (
+        None
+        if positive is None
+        else dict(zip(keys, shown, strict=True)).get(label_key(positive), positive)
+    )
+    last_is_rarer = len(keys) > 1 and counts[-1] <= counts[0]
+    labels = choose_event(np.array(shown), last_is_rarer, f"Column {name!r}", wanted, sampled)
+    return LabelColumn(name, labels, {key: at for at, key in enumerate(keys)}, counts, unlabelled)
+
+
+def same_classes(column: LabelColumn, other: LabelColumn) -> LabelColumn:
+    """Number a second file's labels like the first's. Its own further classes are negatives."""
+    negative = 0 if column.labels.index else 1
+    keys = {key: column.keys.get(key, negative) for key in other.keys}
+    counts = np.bincount(list(keys.values()), other.counts, len(column.counts)).astype(np.intp)
+    return replace(column, keys=keys, counts=counts, unlabelled=other.unlabelled)

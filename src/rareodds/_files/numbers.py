@@ -1,0 +1,100 @@
+"""Numbers as people write them."""
+
+import re
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+#: What stands for a missing value among numbers, dates and labels, in lower case.
+MISSING = (
+    "",
+    "na",
+    "n/a",
+    "nan",
+    "null",
+    "none",
+    "nat",
+    "<na>",
+    "?",
+    "-",
+    "--",
+    ".",
+    "#n/a",
+    "\\n",
+)
+
+_SIGNS = "[$€£¥￥]"
+_SPACES = " \u00a0\u202f'’"
+
+
+def _pattern(decimal: str) -> str:
+    point, group = re.escape(decimal), "," if decimal == "." else r"\."
+    grouped = "|".join(
+        rf"[1-9][0-9]{{0,2}}(?:{mark}[0-9]{{3}})+" for mark in (group, f"[{_SPACES}]")
+    )
+    # In India the groups before the last have two digits.
+    lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    whole = rf"(?:0|[1-9][0-9]*|{grouped}{lakhs})"
+    body = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    money, unit = f"(?:{_SIGNS}[ \u00a0]?)?", f"(?:[ \u00a0]?(?:%|{_SIGNS}))?"
+    return f"^(?:{money}[-+−]?{money}{body}{unit}|[-+]?(?i:inf|infinity))$"
+
+
+_PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+_COMPILED = {decimal: re.compile(pattern) for decimal, pattern in _PATTERNS.items()}
+
+
+def unquoted(text: str) -> str:
+    """A cell without spaces or single quotes around it."""
+    text = text.strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
+def decimals_that_fit(texts: Iterable[str]) -> set[str]:
+    """The decimal marks under which every one of these cells is a number."""
+    fits = {".", ","}
+    for text in texts:
+        fits = {mark for mark in fits if _COMPILED[mark].match(text)}
+        if not fits:
+            break
+    return fits
+
+
+def tidy(cells: pa.Array) -> pa.Array:
+    """Trim the cells, and turn the marks for a missing value into nulls."""
+    cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"^'\s*(.*?)\s*'$", r"\1")
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)), None, cells)
+
+
+def parse_plain(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
+    """The quick way, for cells that are written as a program would. None if any is not."""
+    try:
+        parsed = pc.cast(cells, kind)
+    except pa.ArrowInvalid:
+        return None
+    if pa.types.is_integer(kind):
+        padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+        return None if pc.any(padded).as_py() else parsed
+    return pc.if_else(pc.is_nan(parsed), None, parsed)
+
+
+def parse(cells: pa.Array, kind: pa.DataType, decimal: str) -> tuple[pa.Array, pa.Array]:
+    """Parse tidy cells. Returns the numbers, and a mask of the cells that are none of this kind."""
+    fits = pc.match_substring_regex(cells, _PATTERNS[decimal])
+    group = "," if decimal == "." else "."
+    bare = pc.replace_substring_regex(cells, f"[{group}{_SPACES}%+]|{_SIGNS}", "")
+    bare = pc.replace_substring(pc.replace_substring(bare, "−", "-"), decimal, ".")
+    percent = pc.ends_with(cells, "%")
+    if pa.types.is_integer(kind):
+        fits = pc.and_(fits, pc.and_not(_fits_int64(bare), percent))
+    parsed = pc.cast(pc.if_else(fits, bare, None), kind)
+    if pc.any(pc.and_(fits, percent)).as_py():
+        parsed = pc.if_else(percent, pc.divide(parsed, 100.0), parsed)
+    return parsed, pc.invert(pc.fill_null(fits, True))
+
+
+def _fits_int64(bare: pa.Array) -> pa.Array:
+    short = pc.match_substring_regex(bare, r"^-?[0-9]{1,18}$")
+    nineteen = pc.match_substring_regex(bare, r"^-?[0-9]{19}$")
+    return pc.or_(short, pc.and_(nineteen, pc.less(pc.utf8_ltrim(bare, "-"), str(2**63))))

@@ -1,0 +1,189 @@
+"""Writing a table batch by batch, in the format that its name asks for."""
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rareodds._core.errors import InputError
+from rareodds._files.atomic import file_aside
+
+_FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+_COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
+_ROW_GROUP_BYTES = 32 << 20
+
+_FORMULA = r"^[\s]*[=+\-@\t\r＝＋－＠]"
+_NUMBER = r"^\s*[-+]?([0-9][0-9.,]*|[.,][0-9]+)?([eE][-+]?[0-9]+)?%?\s*$"
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a table goes, and how its text is written."""
+
+    name: str
+    #: Write a BOM and defuse every formula, for opening in a spreadsheet.
+    excel: bool = False
+    #: With a decimal comma, cells are parted by semicolons.
+    decimal: str = "."
+
+    def __post_init__(self) -> None:
+        if self.excel and self.format not in ("csv", "tsv"):
+            raise InputError("--excel writes a CSV.", "End --out in .csv.")
+
+    @property
+    def compression(self) -> str | None:
+        """The compression that the name asks for."""
+        return _COMPRESSIONS.get(Path(self.name).suffix.lower())
+
+    @property
+    def format(self) -> str:
+        """The format that the name asks for; CSV for standard output and devices."""
+        path = Path(self.name.lower())
+        suffix = (path.with_suffix("") if self.compression else path).suffix
+        if path.suffix in (".parquet", ".pq"):
+            return "parquet"
+        if suffix and suffix not in _FORMATS:
+            raise InputError(
+                f"{self.name} names no format that can be written.",
+                "End it in .csv, .tsv or .jsonl (with .gz or .zst, if you like), or in .parquet. "
+                "For a spreadsheet, write a .csv with --excel.",
+            )
+        return _FORMATS.get(suffix, "csv")
+
+    @property
+    def keeps_text(self) -> bool:
+        """Whether cells can be copied as the input spelled them."""
+        return self.format in ("csv", "tsv")
+
+
+Write = Callable[[pa.Table], None]
+
+
+@contextmanager
+def table_writer(
+    output: Output, schema: pa.Schema, header: Sequence[str] | None = None
+) -> Iterator[Write]:
+    """A function that appends rows. The file appears only if the block ends well."""
+    with ExitStack() as stack:
+        if output.name == "-":
+            sink: Any = sys.stdout.buffer
+        else:
+            sink = stack.enter_context(
+                stack.enter_context(file_aside(Path(output.name))).open("wb")
+            )
+        if output.format == "parquet":
+            yield stack.enter_context(_parquet(sink, schema))
+            return
+        if output.compression:
+            sink = stack.enter_context(pa.CompressedOutputStream(sink, output.compression))
+        if output.format == "jsonl":
+            yield lambda table: sink.write(_json_lines(table))
+        else:
+            names = pa.table([[name] for name in header or schema.names], schema.names)
+            sink.write(b"\xef\xbb\xbf" * output.excel + _lines(names, output).to_pybytes())
+            yield lambda table: sink.write(_lines(table, output))
+        sink.flush()
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    """Write a whole table."""
+    with table_writer(Output(str(path)), table.schema) as write:
+        for batch in table.to_batches(1 << 16):
+            write(pa.table(batch))
+
+
+def defused(text: str) -> str:
+    """Text of our own making that no spreadsheet will run."""
+    return str(_defuse(pa.array([text]))[0].as_py())
+
+
+@contextmanager
+def _parquet(sink: Any, schema: pa.Schema) -> Iterator[Write]:
+    waiting: list[pa.Table] = []
+    # Dictionaries only slow measurements down.
+    coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pq.ParquetWriter(sink, schema, use_dictionary=coded) as writer:
+
+        def flush() -> None:
+            if waiting:
+                writer.write_table(pa.concat_tables(waiting))
+            waiting.clear()
+
+        def write(table: pa.Table) -> None:
+            waiting.append(table.cast(schema))
+            if len(waiting) > 1000 or sum(part.nbytes for part in waiting) > _ROW_GROUP_BYTES:
+                flush()
+
+        yield write
+        flush()
+
+
+def _defuse(cells: pa.Array) -> pa.Array:
+    risky = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
+    return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
+
+
+def _lines(table: pa.Table, output: Output) -> pa.Buffer:
+    """Arrow's own writer quotes either every string or none, and cells should stay as they were."""
+    if not table.num_rows:
+        return pa.py_buffer(b"")
+    delimiter = "\t" if output.format == "tsv" else ";" if output.decimal == "," else ","
+    columns = []
+    for column in table.columns:
+        values = column.combine_chunks()
+        cells = _as_text(values)
+        if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
+            cells = pc.replace_substring(cells, ".", ",") if output.decimal == "," else cells
+        elif not pa.types.is_primitive(values.type):
+            cells = _quote(_defuse(cells) if output.excel else cells, delimiter)
+        # A line with one empty cell would read as no line at all.
+        alone = pc.if_else(pc.equal(cells, ""), '""', cells) if table.num_columns == 1 else cells
+        columns.append(alone)
+    lines = pc.binary_join_element_wise(*columns, delimiter)
+    return _joined(pc.binary_join_element_wise(lines, "", "\n"), "")
+
+
+def _joined(cells: pa.Array, separator: str) -> pa.Buffer:
+    return pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), separator)[
+        0
+    ].as_buffer()
+
+
+def _as_text(values: pa.Array) -> pa.Array:
+    if pa.types.is_timestamp(values.type):
+        text = pc.replace_substring_regex(pc.cast(values, pa.string()), r"\.0+(Z|[-+]\d+)?$", r"\1")
+    elif pa.types.is_nested(values.type) or pa.types.is_binary(values.type):
+        text = pa.array([None if v is None else _json(v) for v in values.to_pylist()], pa.string())
+    else:
+        text = pc.cast(values, pa.string())
+    return pc.fill_null(text, "")
+
+
+def _quote(cells: pa.Array, delimiter: str) -> pa.Array:
+    everything = np.frombuffer(_joined(cells, ""), np.uint8)
+    if not any((everything == ord(mark)).any() for mark in f'"\r\n{delimiter}'):
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, f'["\r\n{delimiter}]'), quoted, cells)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _json_lines(table: pa.Table) -> bytes:
+    # JSON has no NaN and no infinity.
+    finite = [
+        pc.if_else(pc.is_finite(c), c, None) if pa.types.is_floating(c.type) else c
+        for c in table.columns
+    ]
+    rows = pa.table(finite, table.column_names).to_pylist()
+    return "".join(_json(row) + "\n" for row in rows).encode()

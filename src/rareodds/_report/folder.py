@@ -1,0 +1,36 @@
+"""Writing a report folder without ever harming the one that was there."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+
+from rareodds import plots
+from rareodds._files.atomic import files_aside
+from rareodds._files.writing import write_table
+from rareodds._report.pages import render
+from rareodds._workflows.sweep import Sweep
+from rareodds.plots._canvas import Judged
+
+#: The files that a report may hold, besides its figures.
+FILES = ("report.html", "summary.json", "predictions.csv")
+
+
+def write_folder(
+    result: Judged | Sweep, folder: Path, about: Mapping[str, str], predictions: pa.Table | None
+) -> Path:
+    """Write the page, the summary, the figures and any predictions. Returns the page's path."""
+    page = render(result, about)
+    summary = json.dumps(result.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
+    texts = {f"figures/{name}": svg for name, svg in page.figures.items()}
+    texts |= {"summary.json": summary + "\n", "report.html": page.html}
+    # An earlier report's figures must not pass for this one's. Other files are not ours to remove.
+    stale = [path for name in plots.__all__ for path in folder.glob(f"figures/{name}*.svg")]
+    with files_aside(folder, stale) as aside:
+        (aside / "figures").mkdir()
+        for name, text in texts.items():
+            (aside / name).write_text(text, encoding="utf-8")
+        if predictions is not None:
+            write_table(predictions, aside / "predictions.csv")
+    return folder / "report.html"
