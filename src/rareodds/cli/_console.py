@@ -1,0 +1,85 @@
+"""What reaches the terminal: results on standard output, and all else on standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rareodds._core.results import Finding, to_plain
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def _harmless(text: object) -> str:
+    """Names and labels from a file must not steer the terminal."""
+    return _CONTROL.sub("?", str(text))
+
+
+def say(text: object = "") -> None:
+    """Print a result."""
+    print(_harmless(text))
+
+
+def say_json(value: Any) -> None:
+    """Print a result as JSON, in ASCII so that any console carries it."""
+    print(json.dumps(to_plain(value), indent=2, allow_nan=False))
+
+
+def note(text: object) -> None:
+    """Print something that is not the result."""
+    print(_harmless(text), file=sys.stderr, flush=True)
+
+
+def note_findings(findings: Iterable[Finding]) -> None:
+    """Print findings."""
+    for finding in findings:
+        note(finding)
+
+
+class Progress:
+    """One changing line on a terminal. In a log, a line for each step and every ten seconds."""
+
+    def __init__(self, spinner: Any) -> None:
+        self._spinner, self._step = spinner, ""
+        self._began = self._shown = time.monotonic()
+
+    def __call__(self, step: str) -> None:
+        """Start a step."""
+        self._step, self._began = step, time.monotonic()
+        self._show(step)
+
+    def rows(self, rows: int, done: float) -> None:
+        """Say how far a pass over a file has come."""
+        now = time.monotonic()
+        if now - max(self._shown, self._began) > (10 if self._spinner is None else 0.2):
+            left = f", about {(now - self._began) * (1 - done) / done:,.0f} s left" if done else ""
+            self._show(f"{self._step}: {rows:,} rows{left}")
+
+    def _show(self, text: str) -> None:
+        self._shown = time.monotonic()
+        if self._spinner is None:
+            note(text)
+        else:
+            from rich.text import Text
+
+            self._spinner.update(text=Text(_harmless(text)))
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """Show progress for as long as the block runs."""
+    if not sys.stderr.isatty():
+        yield Progress(None)
+        return
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+
+    spinner = Spinner("line", "starting")
+
+    # Rows written to standard output must not be routed through the display.
+    with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
+        yield Progress(spinner)
