@@ -27,6 +27,7 @@ if _typing.TYPE_CHECKING:
     from rareodds._models.calibrator import Calibrator as Calibrator
     from rareodds._models.classifier import DownsampledClassifier as DownsampledClassifier
     from rareodds._models.forest import Forest as Forest
+    from rareodds._sql.scoring import to_sql as to_sql
     from rareodds._workflows.comparison import Comparison as Comparison
     from rareodds._workflows.comparison import compare as compare
     from rareodds._workflows.evaluation import Evaluation as Evaluation
@@ -50,6 +51,7 @@ _MODULES = {
     "_models.calibrator": ["Calibrator"],
     "_models.classifier": ["DownsampledClassifier"],
     "_models.forest": ["Forest"],
+    "_sql.scoring": ["to_sql"],
     "_workflows.comparison": ["Comparison", "compare"],
     "_workflows.evaluation": ["Evaluation", "choose_threshold", "evaluate"],
     "_workflows.scoring": ["scorer"],
@@ -57,7 +59,6 @@ _MODULES = {
     "_workflows.sweep": ["Sweep", "sweep"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
-_PACKAGES = ("plots",)
 
 __version__ = "0.1.0"
 
@@ -65,7 +66,7 @@ if not _typing.TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
-        if name in _PACKAGES:
+        if name in ("plots", "spark"):
             return _importlib.import_module(f"rareodds.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'rareodds' has no attribute {name!r}")
@@ -73,7 +74,7 @@ if not _typing.TYPE_CHECKING:
         return globals()[name]
 
     def __dir__() -> list[str]:
-        return sorted([*_HOMES, *_PACKAGES, "__version__"])
+        return sorted([*_HOMES, "plots", "__version__"])
 
 
 _HasPage._renderer = _Renderer()

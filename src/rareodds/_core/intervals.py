@@ -38,16 +38,18 @@ class Spread:
     def __init__(self, rows: Rows) -> None:
         self.groups = rows.groups
         self.weight = rows.population_weight()
-        self.units = (
-            len(rows) if rows.groups is None else np.count_nonzero(np.bincount(rows.groups))
-        )
+        self.squares = self.weight**2 if rows.squares is None else rows.squares
+        self.units = rows.counted()[0]
+        if rows.groups is not None:
+            self.units = int(np.count_nonzero(np.bincount(rows.groups)))
 
     def variance(self, derivative: Floats) -> float:
         """The variance of a metric that has these derivatives by the rows' weights."""
-        influence = derivative * self.weight
-        if self.groups is not None:
-            influence = np.asarray(np.bincount(self.groups, influence), float)
-        return float(influence @ influence) * self.units / max(self.units - 1, 1)
+        if self.groups is None:
+            total = derivative**2 @ self.squares
+        else:
+            total = np.square(np.bincount(self.groups, derivative * self.weight)).sum()
+        return float(total) * self.units / max(self.units - 1, 1)
 
     def half_width(self, derivative: Floats) -> float:
         """Half the width of the 95% interval."""
@@ -59,7 +61,7 @@ class Spread:
         """How many times the groups multiply the variance. Never taken to be below 1."""
         if self.groups is None:
             return 1.0
-        alone = float(np.square(derivative * self.weight).sum())
+        alone = float(derivative**2 @ self.squares)
         return max(1.0, (self.half_width(derivative) / 1.96) ** 2 / alone) if alone else 1.0
 
 
@@ -155,7 +157,7 @@ def rate_intervals(scored: Scored, decision: Decision, spread: Spread) -> dict[s
     """Intervals for the rates at a threshold, which hold when few sampled rows are flagged."""
     cell, ranking = _cells(scored, decision), scored.ranking
     counts = np.bincount(cell, spread.weight, 4)
-    squares = np.bincount(cell, spread.weight**2, 4)
+    squares = np.bincount(cell, spread.squares, 4)
     cut = -np.inf if decision.threshold is None else decision.threshold
     units = np.array([float(side.weight_near(cut)) for side in (ranking.pos, ranking.neg)] * 2)
     effects = dict.fromkeys(_RATES, 1.0)

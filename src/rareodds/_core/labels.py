@@ -1,5 +1,6 @@
 """Which label is the event."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,9 @@ from rareodds._core import checks
 from rareodds._core.errors import InputError, called, listed, plain
 from rareodds._core.odds import event_column
 from rareodds._core.types import Array, Bools, Floats
+
+# "None" and "-" may well be the name of a class, so fewer marks count as empty than among numbers.
+EMPTY_LABELS = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>")
 
 
 @dataclass(frozen=True)
@@ -125,3 +129,23 @@ def _distinct(values: Array, name: str) -> Array:
         raise InputError(
             f"{name} mixes types of label: {listed(set(values))}.", "Convert them all to one type."
         ) from None
+
+
+def unquoted(text: str) -> str:
+    """A cell without spaces or single quotes around it."""
+    text = text.strip()
+    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
+
+
+def label_key(value: Any) -> Any:
+    """What makes two cells the same label. None for an empty one."""
+    if not isinstance(value, str):
+        if value is None or value != value:
+            return None
+        return value if isinstance(value, int) else label_key(str(value))
+    text = unquoted(value).casefold()
+    if re.fullmatch(r"[-+]?[0-9]+([.,]0*)?", text):
+        return int(re.split("[.,]", text)[0])
+    if re.fullmatch(r"[-+]?[0-9]*\.[0-9]+", text):
+        return float(text)
+    return None if text in EMPTY_LABELS else {"true": True, "false": False}.get(text, text)

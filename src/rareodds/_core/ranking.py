@@ -17,16 +17,19 @@ class Side:
 
     scores: Floats
     weight: Rate
+    #: Where each entry is the sum of several rows: how many, and their squared weights.
+    merged: Floats | None = None
+    squares: Floats | None = None
 
     @classmethod
-    def sort(cls, scores: Floats, weight: Rate) -> "Side":
+    def sort(cls, scores: Floats, weight: Rate, *sums: Floats) -> "Side":
         """Sort a class, which may happen in place. Rows of no weight are left out."""
         if not isinstance(weight, np.ndarray):
             scores.sort()
             return cls(scores, weight)
-        scores, weight = scores[weight > 0], weight[weight > 0]
         order = np.argsort(scores)
-        return cls(scores[order], weight[order])
+        order = order if weight.all() else order[weight[order] > 0]
+        return cls(scores[order], weight[order], *(each[order] for each in sums))
 
     @cached_property
     def total(self) -> float:
@@ -35,52 +38,54 @@ class Side:
 
     def at_or_above(self, cut: Any) -> Floats:
         """The weight of the rows that each cut flags."""
-        return self._from(np.searchsorted(self.scores, cut), self.weight, "_tail")
+        return self._from(np.searchsorted(self.scores, cut), self._weights)
 
     def above(self, cut: Any) -> Floats:
         """The weight of the rows that score more than each cut."""
-        return self._from(np.searchsorted(self.scores, cut, "right"), self.weight, "_tail")
+        return self._from(np.searchsorted(self.scores, cut, "right"), self._weights)
 
     def squares_at_or_above(self, cut: Any) -> Floats:
         """The sum of squared weights, which is the variance of `at_or_above`."""
-        weight = self.weight if isinstance(self.weight, np.ndarray) else self.weight**2
-        return self._from(np.searchsorted(self.scores, cut), weight, "_squared_tail")
+        return self._from(np.searchsorted(self.scores, cut), self._squares)
 
     def rows_at_or_above(self, cut: Any) -> Floats:
         """How many actual rows each cut flags."""
-        return self._from(np.searchsorted(self.scores, cut), 1.0, "")
+        return self._from(np.searchsorted(self.scores, cut), self._rows)
 
     def weight_near(self, cut: Any) -> Floats:
         """The weight that one more flagged row would probably have."""
-        if not isinstance(self.weight, np.ndarray):
-            return np.full(np.shape(cut), self.weight)
         start = np.maximum(np.searchsorted(self.scores, cut) - 20, 0)
-        return np.asarray(self._tail[start] / (len(self.scores) - start))
+        return self._from(start, self._weights) / self._from(start, self._rows)
 
     def sum_scores(self, edges: Floats) -> Floats:
         """The weighted sum of the scores between each edge and the next."""
-        at = np.searchsorted(self.scores, edges)
+        parts = [slice(a, b) for a, b in itertools.pairwise(np.searchsorted(self.scores, edges))]
         if isinstance(self.weight, np.ndarray):
-            sums = [self.scores[a:b] @ self.weight[a:b] for a, b in itertools.pairwise(at)]
-            return np.array(sums)
-        sums = [self.scores[a:b].sum() for a, b in itertools.pairwise(at)]
-        return np.array(sums) * self.weight
+            return np.array([self.scores[part] @ self.weight[part] for part in parts])
+        return np.array([self.scores[part].sum() for part in parts]) * self.weight
 
-    def _from(self, start: Any, weight: Rate, table: str) -> Floats:
-        if isinstance(weight, np.ndarray):
-            return np.asarray(getattr(self, table)[start])
-        return np.asarray((len(self.scores) - start) * float(weight))
-
-    @cached_property
-    def _tail(self) -> Floats:
-        return _tail_sums(np.asarray(self.weight))
+    def _from(self, start: Any, tail: Rate) -> Floats:
+        """The sum from each position on, given those sums or else the value of every row."""
+        if isinstance(tail, np.ndarray):
+            return np.asarray(tail[start])
+        return np.asarray((len(self.scores) - start) * float(tail))
 
     @cached_property
-    def _squared_tail(self) -> Floats:
-        return _tail_sums(np.square(self.weight))
+    def _weights(self) -> Rate:
+        return _tail_sums(self.weight)
+
+    @cached_property
+    def _squares(self) -> Rate:
+        return _tail_sums(self.weight**2 if self.squares is None else self.squares)
+
+    @cached_property
+    def _rows(self) -> Rate:
+        return _tail_sums(1.0 if self.merged is None else self.merged)
 
 
-def _tail_sums(values: Floats) -> Floats:
+def _tail_sums(values: Rate) -> Rate:
+    if not isinstance(values, np.ndarray):
+        return values
     # Summed from the top, so that the few flagged rows don't drown in the rounding of the rest.
     tail = np.zeros(len(values) + 1)
     np.cumsum(values[::-1], out=tail[-2::-1])
@@ -101,7 +106,9 @@ class Ranking:
         rate = rows.keep_rate[others] if isinstance(rows.keep_rate, np.ndarray) else rows.keep_rate
         up: Rate = 1.0 if rows.weight is None else rows.weight[y]
         down: Rate = 1 / rate if rows.weight is None else rows.weight[others] / rate
-        return cls(Side.sort(p[y], up), Side.sort(p[others], down))
+        sums = [each for each in (rows.merged, rows.squares) if each is not None]
+        sides = ((y, up), (others, down))
+        return cls(*(Side.sort(p[own], w, *(each[own] for each in sums)) for own, w in sides))
 
     @property
     def total(self) -> float:

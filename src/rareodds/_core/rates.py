@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from rareodds._core import checks
 from rareodds._core.errors import InputError
 
+#: The column in which a sample records its keep rates.
+KEEP_RATE = "keep_rate"
+
 #: In a list of segments, the name that stands for all the others.
 OTHERS = "*"
 

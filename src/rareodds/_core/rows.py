@@ -32,6 +32,9 @@ class Rows:
     period: Ints | None = None
     false_positive_cost: Floats | None = None
     false_negative_cost: Floats | None = None
+    #: Where each entry is the sum of several rows: how many, and their squared weights.
+    merged: Floats | None = None
+    squares: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -40,6 +43,12 @@ class Rows:
     def positives(self) -> int:
         """How many rows are events."""
         return int(np.count_nonzero(self.y))
+
+    def counted(self) -> tuple[int, int]:
+        """How many actual rows there are, and how many of them are events."""
+        if self.merged is None:
+            return len(self), self.positives
+        return int(self.merged.sum()), int(self.merged[self.y].sum())
 
     @property
     def sampled(self) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError
@@ -64,3 +65,11 @@ def priority_level(priority: Floats, count: int) -> float:
     rates need no solving (priority sampling: Duffield, Lund and Thorup 2007).
     """
     return float(np.partition(priority, count)[count]) if count < len(priority) else np.inf
+
+
+def level_for(hard: Floats, share: float, cap: float) -> float:
+    """The level that keeps this share of negatives like these, on average."""
+    most = cap / float(hard.min())
+    if share >= cap:
+        return most
+    return float(brentq(lambda level: np.minimum(cap, level * hard).mean() - share, 0, most))

@@ -8,6 +8,7 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rareodds._core.labels import unquoted
 from rareodds._files import dates, numbers
 
 Kind = Literal["empty", "boolean", "integer", "float", "datetime", "text"]
@@ -41,7 +42,7 @@ class Reading:
 
 def infer(cells: Iterable[str | None]) -> Reading:
     """The narrowest kind that holds every cell. Codes such as 007 are text."""
-    distinct = dict.fromkeys(numbers.unquoted(cell) for cell in set(cells) if cell is not None)
+    distinct = dict.fromkeys(unquoted(cell) for cell in set(cells) if cell is not None)
     texts = tuple(sorted(text for text in distinct if text.lower() not in numbers.MISSING))
     if not texts:
         return Reading("empty")

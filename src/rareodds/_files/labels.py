@@ -1,6 +1,5 @@
 """A file's label column, whatever its spaces, quotes and letter case."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,31 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rareodds._core.errors import InputError
-from rareodds._core.labels import Labels, choose_event, empty_labels
+from rareodds._core.labels import Labels, choose_event, empty_labels, label_key, unquoted
 from rareodds._core.types import Ints
-from rareodds._files.numbers import unquoted
 from rareodds._files.table import Table
 
-# "None" and "-" may well be the name of a class, so fewer marks count as empty than among numbers.
-_EMPTY = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>")
 _MOST_CLASSES = 10_000
 
 #: The code of a row with no label.
 UNLABELLED = -1
-
-
-def label_key(value: Any) -> Any:
-    """What makes two cells the same label. None for an empty one."""
-    if not isinstance(value, str):
-        if value is None or value != value:
-            return None
-        return value if isinstance(value, int) else label_key(str(value))
-    text = unquoted(value).casefold()
-    if re.fullmatch(r"[-+]?[0-9]+([.,]0*)?", text):
-        return int(re.split("[.,]", text)[0])
-    if re.fullmatch(r"[-+]?[0-9]*\.[0-9]+", text):
-        return float(text)
-    return None if text in _EMPTY else {"true": True, "false": False}.get(text, text)
 
 
 def _plain(cells: pa.Array) -> pa.Array:

@@ -45,12 +45,6 @@ _PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
 _COMPILED = {decimal: re.compile(pattern) for decimal, pattern in _PATTERNS.items()}
 
 
-def unquoted(text: str) -> str:
-    """A cell without spaces or single quotes around it."""
-    text = text.strip()
-    return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == "'" else text
-
-
 def decimals_that_fit(texts: Iterable[str]) -> set[str]:
     """The decimal marks under which every one of these cells is a number."""
     fits = {".", ","}

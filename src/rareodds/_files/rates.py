@@ -23,7 +23,7 @@ def series(columns: pa.Table, name: str) -> Any:
 class RateColumn:
     """A RATE flag, bound to a table."""
 
-    def __init__(self, text: str, flag: str, table: Table) -> None:
+    def __init__(self, text: str | float, flag: str, table: Table) -> None:
         spec = RateSpec.parse(text, flag, table.names)
         self.flag, self.spec = flag, replace(spec, column=spec.column and table.find(spec.column))
         #: The columns that it needs typed, and those that it needs as they are.

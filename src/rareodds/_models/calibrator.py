@@ -128,11 +128,7 @@ class Calibrator(BaseEstimator):
         margin = read_margins(scores, self.scale, self._labels.index)
         rate = self._trained_keep_rate if trained_keep_rate is None else trained_keep_rate
         if rate is None:
-            raise InputError(
-                "The calibrator was fitted with trained keep rates that differ by row.",
-                "Pass trained_keep_rate for these rows too.",
-                cli="Add --trained-keep-rate.",
-            )
+            raise _rates_needed()
         p = self._curve(margin, np.log(_rates(rate, len(margin))))
         return both_columns(p, self._labels.index)
 
@@ -174,6 +170,13 @@ class Calibrator(BaseEstimator):
         }
         return to_plain(described)
 
+    def _rate_or_default(self, given: float | str | None) -> float | str:
+        """The trained keep rate for a table: the one given, or the one that it was fitted with."""
+        known = (given, self._source.get("trained_keep_rate"), self._trained_keep_rate)
+        if all(rate is None for rate in known):
+            raise _rates_needed()
+        return next(rate for rate in known if rate is not None)
+
     def _adopt(self, curve: Curve, labels: Labels, rule: Rule | float, rate: float | None) -> None:
         self._curve, self._labels, self._rule, self._trained_keep_rate = curve, labels, rule, rate
         self.classes_, self.pos_label_ = labels.classes, labels.positive
@@ -196,6 +199,14 @@ def as_probabilities(scores: Any, scale: str) -> Any:
     """Scores as probabilities, which they may be already."""
     one_of(scale, ("probability", "logit"), "scale")
     return scores if scale == "probability" else expit(read_margins(scores, scale))
+
+
+def _rates_needed() -> InputError:
+    return InputError(
+        "The calibrator was fitted with trained keep rates that differ by row.",
+        "Pass trained_keep_rate for these rows too.",
+        cli="Add --trained-keep-rate.",
+    )
 
 
 def _rates(trained_keep_rate: Any, rows: int) -> Rate:

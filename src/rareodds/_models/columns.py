@@ -60,6 +60,18 @@ class Column:
             return "number"
         return "datetime" if all(isinstance(value, dt.date) for value in present) else "category"
 
+    def stored_as(self) -> str:
+        """For a column that reads as numbers: "boolean", "duration", or nothing."""
+        if isinstance(self.values, nw.Series) and self.values.dtype.is_numeric():
+            return ""
+        array = checks.as_array(self.values)
+        first = next((value for value in array if not checks.is_blank(value)), None)
+        return (
+            "duration"
+            if array.dtype.kind == "m"
+            else "boolean" * isinstance(first, bool | np.bool_)
+        )
+
     def numbers(self) -> Array:
         """The values as numbers, with NaN for what is missing. Durations are seconds."""
         values = self.values

@@ -31,6 +31,8 @@ class Feature:
     levels: tuple[str, ...] = ()
     #: Whether `levels` holds every value of the training rows, so that any other is new.
     complete: bool = True
+    #: For a number that was not stored as one: "boolean" or "duration". SQL has to know.
+    stored_as: str = ""
 
     @property
     def width(self) -> int:
@@ -150,7 +152,7 @@ def _columns(source: Any) -> list[Column]:
 def _describe(column: Column, categorical: bool) -> Feature:
     kind = "category" if categorical else column.kind()
     if kind != "category":
-        return Feature(column.name, kind)
+        return Feature(column.name, kind, stored_as=column.stored_as() if kind == "number" else "")
     codes, names = column.levels()
     counts: Counter[str] = Counter()
     for name, count in zip(

@@ -18,7 +18,7 @@ from rareodds._models import tables
 from rareodds._models.base import record_features
 from rareodds._models.classifier import DownsampledClassifier, with_rule_columns
 from rareodds._models.fitting import Fit, finish, fit_encoder, train_on
-from rareodds._models.pilot import Halves, Trial, early_block_end, fit_pilot, lesson_size
+from rareodds._models.pilot import Halves, Pilot, Trial, early_block_end, fit_pilot, lesson_size
 from rareodds._models.settings import Settings
 from rareodds._models.sieve import PROBE, Candidates, Sample, Sieve, spare_rate
 
@@ -91,8 +91,11 @@ class Census:
         if min(self.positives, self.negatives) < 2:
             raise too_few_to_split(self.positives, self.negatives, 2)
 
-    def refuse_oversize(self, settings: Settings, row_bytes: float, memory: float) -> None:
+    def refuse_oversize(
+        self, settings: Settings, row_bytes: float, memory: float, most_rows: float = np.inf
+    ) -> None:
         """Refuse a sample that won't fit, before any work is done on it."""
+        memory = min(memory, most_rows * memory_per_row(row_bytes))
 
         def needs(budget: Budget) -> float:
             kept = budget.negatives(self.positives, self.negatives)
@@ -138,15 +141,15 @@ def pilot_from(lesson: Chunk, census: Census, learner: Any, settings: Settings) 
     )
 
 
-def hardness_of(chunk: Chunk, sieve: Sieve, census: Census, settings: Settings) -> Floats:
+def hardness_of(chunk: Chunk, pilot: Pilot | None, census: Census, settings: Settings) -> Floats:
     """Score rows, each with the pilot that never saw it."""
-    if sieve.pilot is None or not len(chunk.keys):
+    if pilot is None or not len(chunk.keys):
         return np.ones(len(chunk.keys))
     matrix, scored_by = (
-        sieve.pilot.encoder.transform(chunk.X),
+        pilot.encoder.transform(chunk.X),
         census.halves(chunk, settings).scored_by,
     )
-    return sieve.pilot.crossed_hardness(matrix, np.arange(len(matrix)), scored_by, settings.threads)
+    return pilot.crossed_hardness(matrix, np.arange(len(matrix)), scored_by, settings.threads)
 
 
 def draw_from(stream: Stream, census: Census, learner: Any, settings: Settings) -> Sample:
@@ -166,7 +169,7 @@ def draw_from(stream: Stream, census: Census, learner: Any, settings: Settings) 
         level = basket.level if sieve.pilot is None else np.inf
         near = np.flatnonzero(sieve.admits(chunk.rows.y, numbers, 1.0, level))
         chunk = chunk.take(near)
-        hardness = hardness_of(chunk, sieve, census, settings)
+        hardness = hardness_of(chunk, sieve.pilot, census, settings)
         basket.add(Candidates(chunk.keys, chunk.rows, numbers[:, near], hardness), chunk.X)
     return basket.sample()
 

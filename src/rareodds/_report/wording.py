@@ -123,7 +123,7 @@ def _time_saved(result: Study) -> Sentence:
 def _formula(result: Study) -> Sentence:
     model, curve = result.variants["corrected"], result.variants["recalibrated"]
     slope, (low, high) = model.calibration_slope, model.intervals["calibration_slope"]
-    text = f"It brings that to {number(model.predicted_over_observed)}"
+    text = f"Scaling the odds by the keep rate brings that to {number(model.predicted_over_observed, 2)} times"
     losses = f"from {number(model.log_loss)} to {number(curve.log_loss)}"
     helped = _log_loss(result, "corrected", "recalibrated").winner == "recalibrated"
     if not math.isfinite(slope):

@@ -1,14 +1,14 @@
 """Judging one set of probabilities."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from rareodds._core import checks, intervals, metrics
 from rareodds._core.curves import Curves, tabulate
-from rareodds._core.decision import UNMET, Decision, Scored, choose
+from rareodds._core.decision import UNMET, Decision, Scored, choose, decide
 from rareodds._core.errors import InputError
 from rareodds._core.intervals import Interval, Spread
 from rareodds._core.labels import Labels
@@ -55,7 +55,8 @@ class Evaluation(HasPage):
     `calibration_intercept` is fitted with the slope held at 1. `calibration_slope` is NaN where
     the scores are constant or separate the classes. `intervals` holds 95% intervals for the
     metrics and for the rates of `decision`. `sampled_threshold` is the threshold on the scale of
-    the uncorrected scores, where that is known.
+    the uncorrected scores, where that is known. `error_bounds` is empty unless the scores were
+    summed in ranges on a cluster.
     """
 
     log_loss: float
@@ -76,6 +77,7 @@ class Evaluation(HasPage):
     sampled_threshold: float | None = None
     segments: tuple[Segment, ...] = ()
     findings: tuple[Finding, ...] = ()
+    error_bounds: dict[str, float] = field(default_factory=dict)
     _curves: Curves = unlisted()
     _sampled_thresholds: Floats | None = unlisted()
 
@@ -112,7 +114,7 @@ def measure(
         brier_parts=metrics.brier_parts(ranking, values["brier"], isotonic),
         decision=decision,
         intervals=bounds,
-        counts=Counts(len(rows), rows.positives, ranking.total, rows.overall_keep_rate(), groups),
+        counts=Counts(*rows.counted(), ranking.total, rows.overall_keep_rate(), groups),
         pos_label=decision.pos_label,
         segments=() if by is None else by.measure(scored, decision),
         _curves=tabulate(scored, isotonic, decision.threshold, by_group=with_intervals),
@@ -144,24 +146,29 @@ class Bench:
         scores = self.labels.probabilities(p, len(self.rows), argument)
         return scores if trained_keep_rate is None else correct(scores, trained_keep_rate)
 
-    def decide(self, p: Floats) -> tuple[Scored, Decision]:
-        """Apply the rule, and refuse one that can't be met."""
+    def decide(self, p: Floats, chosen: Decision | None = None) -> tuple[Scored, Decision]:
+        """Apply the rule, unless its threshold is `chosen` already. Refuse one that can't be met."""
         scored = Scored.of(self.rows, p)
-        decision = choose(scored, self.rule)
+        if chosen is None:
+            decision = choose(scored, self.rule)
+        else:
+            decision = replace(
+                decide(scored, chosen.threshold, self.rule), findings=chosen.findings
+            )
         for finding in decision.findings:
             if finding.code == UNMET:
                 raise InputError(finding.message, finding.remedy)
         return scored, replace(decision, pos_label=self.labels.positive)
 
     def judge(
-        self, name: str, scores: Any, trained_keep_rate: Any = None
+        self, name: str, scores: Any, trained_keep_rate: Any = None, chosen: Decision | None = None
     ) -> tuple[Scored, Evaluation]:
         """Evaluate a model's scores, and look for signs of trouble."""
         p = self.probabilities(scores, trained_keep_rate, "p" if name == "model" else repr(name))
-        scored, decision = self.decide(p)
+        scored, decision = self.decide(p, chosen)
         result = measure(scored, decision, with_intervals=self.with_intervals, by=self.by)
         trained = None
-        found = few_positives(self.rows.positives, "These rows")
+        found = few_positives(result.counts.positives, "These rows")
         if trained_keep_rate is not None:
             rate = checks.keep_rates(trained_keep_rate, "trained_keep_rate")
             trained = float(np.min(rate)) if np.ptp(rate) == 0 else None

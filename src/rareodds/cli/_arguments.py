@@ -2,7 +2,6 @@
 
 import ast
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -127,20 +126,3 @@ def make_learner(flags: Learning, categorical: list[str], ignored: list[str]) ->
         learner.set_params(**{name: value})
     learner._check_parameters()
     return learner
-
-
-def memory_limit(text: str | None) -> float:
-    """The bytes to plan for: those given, or those free within any container's limit."""
-    if text is not None:
-        if not (match := re.fullmatch(r"(\d+\.?\d*) *([KMGT])I?B?", text.strip().upper())):
-            raise InputError(f"--memory can't be {text!r}.", "Give a size such as 500MB or 4GB.")
-        return float(match[1]) * 1000 ** ("KMGT".index(match[2]) + 1)
-    import psutil
-
-    limits = [psutil.virtual_memory().available]
-    for file in ("memory.max", "memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            limits.append(int(Path("/sys/fs/cgroup", file).read_text()))
-    if hasattr(psutil, "RLIMIT_AS") and (most := psutil.Process().rlimit(psutil.RLIMIT_AS)[0]) > 0:
-        limits.append(most - psutil.Process().memory_info().vms)
-    return float(min(limits))

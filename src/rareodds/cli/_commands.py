@@ -16,7 +16,7 @@ import typer
 import rareodds
 from rareodds._core.errors import InputError
 from rareodds.cli import _flags as f
-from rareodds.cli._console import note, say
+from rareodds.cli._console import note, say, say_sql
 from rareodds.cli._flags import Deciding, Learning, Outcome, Reading, Testing
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -137,24 +137,34 @@ def sweep(
 
 @command
 def sample(
-    data: f.Data,
     target: f.Target,
     keep: f.KeepSpec,
-    out: f.OutTable,
     reading: Reading,
+    data: f.MaybeData = None,
+    out: f.MaybeOutTable = None,
     positive: f.Positive = None,
     skip_unlabelled: f.SkipUnlabelled = False,
     keep_rate: f.KeepRate = None,
     id: f.Id = None,
     seed: f.Seed = 0,
+    dialect: f.MaybeDialect = None,
+    table: f.MaybeTableName = None,
     excel: f.Excel = False,
     json: f.Json = False,
 ) -> None:
-    """Write every positive and a share of the negatives, with a keep_rate column."""
-    from rareodds.cli._sampling import Draw, run_sample
+    """Write every positive and a share of the negatives, or print the SQL that draws them."""
+    from rareodds.cli._sampling import Draw, print_query, run_sample
 
     draw = Draw(Outcome(target, positive, skip_unlabelled, keep_rate), keep, id, seed)
-    run_sample(data, reading, draw, out, excel, json)
+    if data and out and not (dialect or table):
+        run_sample(data, reading, draw, out, excel, json)
+    elif dialect and table and not (data or out):
+        print_query(draw, dialect, table)
+    else:
+        raise InputError(
+            "sample either writes a file or prints a query.",
+            "Give DATA and --out, or else --dialect and --table.",
+        )
 
 
 @command
@@ -262,3 +272,16 @@ def info(model: f.ModelFile, json: f.Json = False) -> None:
     from rareodds.cli._describing import run_info
 
     run_info(model, json)
+
+
+@command
+def export(
+    model: f.ModelFile,
+    dialect: f.Dialect,
+    table: f.TableName,
+    score: f.MaybeScore = None,
+    trained_keep_rate: f.MaybeTrainedRate = None,
+) -> None:
+    """Print one SQL query that adds probability and flagged to a table."""
+    options: dict[str, Any] = {"score": score, "trained_keep_rate": trained_keep_rate}
+    say_sql(rareodds.to_sql(rareodds.load(model), dialect=dialect, table=table, **options))

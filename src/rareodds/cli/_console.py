@@ -28,6 +28,12 @@ def say_json(value: Any) -> None:
     print(json.dumps(to_plain(value), indent=2, allow_nan=False))
 
 
+def say_sql(query: str) -> None:
+    """Print a query as UTF-8, since an escape in place of a character would change its meaning."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{query};\n".encode())
+
+
 def note(text: object) -> None:
     """Print something that is not the result."""
     print(_harmless(text), file=sys.stderr, flush=True)

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from rareodds._files.memory import memory_limit
 from rareodds._files.model_file import save
 from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.fitting import fresh_learner
 from rareodds._models.settings import Settings
 from rareodds._models.streaming import Census, Chunk, draw_from, fit_on_sample
 from rareodds._workflows.evaluation import measure
-from rareodds.cli._arguments import memory_limit, one_threshold, opened
+from rareodds.cli._arguments import one_threshold, opened
 from rareodds.cli._console import note_findings, progress, say, say_json
 from rareodds.cli._features import Features, check_rule_columns
 from rareodds.cli._flags import Deciding, Learning, Outcome, Reading

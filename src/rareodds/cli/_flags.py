@@ -11,13 +11,15 @@ def _option(name: str, metavar: str | None, panel: str | None, text: str) -> Any
     return Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
-Data = Annotated[
-    str,
-    Argument(
-        metavar="DATA",
-        help="CSV, TSV, JSON Lines, xlsx, Parquet (a file, folder or glob), or - for standard input.",
-    ),
-]
+_DATA = "CSV, TSV, JSON Lines, xlsx, Parquet (a file, folder or glob), or - for standard input."
+Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]
+MaybeData = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA, show_default=False)]
+_DIALECT = _option("--dialect", "NAME", "SQL", "duckdb, postgresql or spark.")
+_TABLE = _option("--table", "NAME", "SQL", "The table or view that the query reads.")
+Dialect = Annotated[str, _DIALECT]
+MaybeDialect = Annotated[str | None, _DIALECT]
+TableName = Annotated[str, _TABLE]
+MaybeTableName = Annotated[str | None, _TABLE]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from fit, calibrate or save.")]
 Json = Annotated[bool, _option("--json", None, None, "Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, _option("--seed", "N", None, "Fixes every random choice. Default 0.")]

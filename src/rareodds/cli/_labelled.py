@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from rareodds._core import checks
 from rareodds._core.errors import InputError
 from rareodds._core.odds import keep_rate_from_prevalence
+from rareodds._core.rates import KEEP_RATE
 from rareodds._core.rows import Rows, describe_rows, read_moment, read_time
 from rareodds._core.types import Ints
 from rareodds._files.ids import as_text, hashed
@@ -21,8 +22,6 @@ from rareodds._files.table import Batch, Table
 from rareodds.cli._arguments import find_all
 from rareodds.cli._console import Progress, note
 from rareodds.cli._flags import Outcome
-
-KEEP_RATE = "keep_rate"
 
 
 @dataclass(frozen=True)

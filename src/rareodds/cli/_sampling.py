@@ -9,17 +9,21 @@ import pyarrow as pa
 
 from rareodds._core import checks
 from rareodds._core.draws import by_key
+from rareodds._core.errors import InputError
+from rareodds._core.rates import KEEP_RATE, RateSpec
 from rareodds._core.types import Rate
 from rareodds._files.ids import by_id
 from rareodds._files.labels import UNLABELLED
 from rareodds._files.rates import RateColumn, series
 from rareodds._files.table import Batch
 from rareodds._files.writing import Output
+from rareodds._sql.dialects import dialect_named
+from rareodds._sql.sampling import SampleQuery
 from rareodds.cli._arguments import opened
-from rareodds.cli._console import progress
+from rareodds.cli._console import progress, say_sql
 from rareodds.cli._copying import Copier, tell
 from rareodds.cli._flags import Outcome, Reading
-from rareodds.cli._labelled import KEEP_RATE, Labelled
+from rareodds.cli._labelled import Labelled
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,21 @@ def run_sample(
         f"{counts - column.positives:,} of {column.negatives:,} others."
     )
     tell(output, line, summary, as_json)
+
+
+def print_query(draw: Draw, dialect: str, table: str) -> None:
+    """Print the query that draws the same rows in the warehouse."""
+    if draw.id is None:
+        raise InputError("A query draws by a hash of each row's id.", "Add --id COL.")
+    outcome = draw.outcome
+    earlier = (
+        None if outcome.keep_rate is None else RateSpec.parse(outcome.keep_rate, "--keep-rate")
+    )
+    keep = RateSpec.parse(draw.keep, "--keep")
+    query = SampleQuery(
+        outcome.target, outcome.positive, keep, draw.id, draw.seed, earlier, outcome.skip_unlabelled
+    )
+    say_sql(query.text(dialect_named(dialect), table))
 
 
 def _stream(

@@ -156,17 +156,15 @@ def _copy(
 
 
 def _calibrator(model: Calibrator, table: Table, score: str | None, trained: str | None) -> _Scorer:
-    if (score := score or model._source.get("score")) is None:
-        raise InputError("The calibrator doesn't know the scores' column.", "Name it: --score COL.")
-    name, trained = table.find(score), trained or model._source.get("trained_keep_rate")
+    name = table.find(score or model._source.get("score", "score"))
     table.force({name: "float"})
-    rate = None if trained is None else RateColumn(trained, "--trained-keep-rate", table)
+    rate = RateColumn(model._rate_or_default(trained), "--trained-keep-rate", table)
 
     def probability(batch: Batch) -> Any:
-        both = model.predict_proba(series(batch.typed, name), rate and rate.of(batch))
+        both = model.predict_proba(series(batch.typed, name), rate.of(batch))
         return both[:, model._labels.index]
 
-    return _Scorer([name, *(rate.typed if rate else [])], rate.raw if rate else [], probability)
+    return _Scorer([name, *rate.typed], rate.raw, probability)
 
 
 def _classifier(model: Any, table: Table) -> _Scorer:

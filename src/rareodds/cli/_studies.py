@@ -15,12 +15,13 @@ from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule, read_rule
 from rareodds._core.sampling import Budget
 from rareodds._core.types import Ints
+from rareodds._files.memory import memory_limit
 from rareodds._files.rates import series
 from rareodds._files.table import Table
 from rareodds._models.streaming import memory_per_row
 from rareodds._workflows.study import Study, study
 from rareodds._workflows.sweep import of_whole_table, sweep
-from rareodds.cli._arguments import memory_limit, opened, read_rule_flags
+from rareodds.cli._arguments import opened, read_rule_flags
 from rareodds.cli._console import Progress, progress
 from rareodds.cli._features import Features, check_rule_columns
 from rareodds.cli._flags import Deciding, Learning, Outcome, Reading, Testing

@@ -117,5 +117,5 @@ def net_benefit(
         ax.plot(cut, everyone, color=c.GREY, linestyle=":", linewidth=1, label="flag all")
         ax.axhline(0, color=c.GREY, linewidth=1)
         ax.set(xlim=(0, 1), ylim=(-200 * rate, 1050 * rate))
-        c.legend(ax, loc="upper right")
+        c.legend(ax)
     return c.figure_of(ax)

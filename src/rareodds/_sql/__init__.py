@@ -1,0 +1,1 @@
+"""Models and samples as SQL text."""

@@ -1,0 +1,57 @@
+import os
+
+# Test processes run side by side, and OpenMP's idle threads would spin against each other.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pandas as pd
+import polars as pl
+import pytest
+
+from rareodds._files.writing import write_table
+from rareodds._workflows.payments import simulate_payments
+
+from helpers import SPARK, need_spark
+
+
+@pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
+def make_frame(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def payments(tmp_path_factory):
+    """A folder with payments.csv, payments.parquet and scores.csv."""
+    folder = tmp_path_factory.mktemp("payments")
+    table, scores = simulate_payments(40_000, 3)
+    write_table(table, folder / "payments.csv")
+    write_table(table, folder / "payments.parquet")
+    write_table(scores, folder / "scores.csv")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # Tests that share a server or a JVM run in one worker.
+    for item in items:
+        if item.path.parent.name in ("sql", "spark") and "separate" not in item.name:
+            item.add_marker(pytest.mark.xdist_group("engines"))
+        else:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    need_spark()
+    from pyspark.sql import SparkSession
+
+    builder = SparkSession.builder.master("local[2]")
+    settings = SPARK | {"spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse"))}
+    session = builder.config(map=settings).getOrCreate()
+    yield session
+    session.stop()

@@ -1,0 +1,197 @@
+import datetime as dt
+import gzip
+import json
+import os
+import random
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+
+from rareodds._core.errors import InputError
+from rareodds._files.options import ReadOptions
+from rareodds._files.table import open_table
+
+EXPECTED = {
+    "code": ["007", "120", "033"],
+    "shop": ["café; bar", 'the "Ritz", Paris', None],
+    "amount": [1234.5, None, -0.25],
+    "count": [3, 4, None],
+    "paid": [dt.datetime(2025, 1, 31, 9, 30), dt.datetime(2025, 2, 1, 17, 5), None],
+}
+HEADER = "code,shop,amount,count,paid\n"
+BODY = (
+    "007,café; bar,1234.5,3,2025-01-31 09:30:00\n"
+    '120,"the ""Ritz"", Paris",,4,2025-02-01 17:05:00\n'
+    "033,,-0.25,,\n"
+)
+CLEAN = HEADER + BODY
+GERMAN = (
+    "code;shop;amount;count;paid\r\n"
+    '007;"café; bar";1.234,5;3;31.01.2025 09:30\r\n'
+    '120;"the ""Ritz"", Paris";;4;01.02.2025 17:05\r\n'
+    "033;;-0,25;;\r\n"
+)
+
+
+def read(content, name="table.csv", **options):
+    if content is not None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    with open_table(name, ReadOptions(**options)) as table:
+        return table.load(table.names).to_pydict()
+
+
+def dates(first, second):
+    return CLEAN.replace("2025-01-31 09:30:00", first).replace("2025-02-01 17:05:00", second)
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "german": GERMAN,
+    "tabs": GERMAN.replace(";", "\t").replace("\t bar", "; bar"),
+    "hint": "sep=;\n" + GERMAN,
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": GERMAN.encode("utf-16"),
+    "utf-16 with no bom": CLEAN.encode("utf-16-le"),
+    "windows-1252": GERMAN.encode("cp1252"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "title": "Payments, January\n\n" + CLEAN,
+    "padded title": "Payments,,,,\nExported,today,,,\n,,,,\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n120", "\n\n,,,,\n  \n120") + "\n\n",
+    "no last newline": CLEAN.rstrip(),
+    "spaces": CLEAN.replace("shop,amount", " shop , amount").replace(",3,", ", 3 ,"),
+    "missing marks": CLEAN.replace(",,4", ",NA,4").replace("25,,", "25,?,n/a"),
+    "thousands": CLEAN.replace("1234.5", '"1,234.50"'),
+    "money": CLEAN.replace("1234.5", "$1 234.5").replace("-0.25", "-25%"),
+    "american dates": dates("1/31/2025 9:30 AM", "2/1/2025 5:05 PM"),
+    "british dates": dates("31/01/25 09:30", "01/02/25 17:05"),
+    "named months": dates("31-Jan-2025 9:30", '"February 1, 2025 17:05"'),
+    "japanese dates": dates("2025年1月31日 9:30", "2025/2/1 17:05"),
+    "zones": dates("2025-01-31T18:30:00.000+09:00", "2025-02-01T17:05:00Z"),
+}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_file_as_people_have_it_reads_like_the_clean_one(variant):
+    assert read(VARIANTS[variant]) == EXPECTED
+
+
+def test_shift_jis_even_where_it_starts_late():
+    text = "shop,n\n" + "a,1\n" * 1_200_000 + "東京都の店舗,2\n"
+    assert read(text.encode("cp932"))["shop"][-1] == "東京都の店舗"
+
+
+def test_no_header_and_unnamed_columns():
+    assert list(read(BODY).values()) == list(EXPECTED.values())
+    assert read("0.5,'-1'\n0.7,'1'\n") == {"column0": [0.5, 0.7], "column1": [-1, 1]}
+    for text in (",a,b\n1,5,x\n2,6,y\n", '"a","b"\n"1",5,x\n"2",6,y\n'):
+        assert read(text) == {"column0": [1, 2], "a": [5, 6], "b": ["x", "y"]}
+        with open_table("table.csv") as table:
+            assert (table.unnamed, table.find(" A ")) == (["column0"], "a")
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1", "2.5", [1.0, 2.5]),
+        ("1", "x9", ["1", "x9"]),
+        ("1", "007", ["1", "007"]),
+        ("", "3", [None, 3]),
+    ],
+)
+def test_a_type_may_change_a_million_rows_in(early, late, expected):
+    column = read("a,b\n" + f"{early},100\n" * 1_000_000 + f"{late},100\n")["a"]
+    assert [column[0], column[-1]] == expected
+
+
+def test_what_is_truly_ambiguous_names_the_flag_that_settles_it():
+    with pytest.raises(InputError, match=r"'01/02/2025'.*--date-order"):
+        read("d,n\n01/02/2025,1\n")
+    assert read(None, date_order="mdy")["d"] == [dt.datetime(2025, 1, 2)]
+    assert read("d,n\n" + "01/02/2025,1\n" * 2000 + "13/02/2025,1\n")["d"][0] == dt.datetime(
+        2025, 2, 1
+    )
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        read("x;n\n1.234;1\n")
+    assert read(None, decimal=",")["x"] == [1234]
+    assert read("x;y\n1.234;0,5\n")["x"] == [1234]
+
+
+def test_json_lines_with_a_key_whose_type_changes():
+    rows = [
+        dict(zip(EXPECTED, values, strict=True)) for values in zip(*EXPECTED.values(), strict=True)
+    ]
+    rows[1]["amount"] = "NA"
+    assert read("\n".join(json.dumps(row, default=str) for row in rows), "t[1].jsonl") == EXPECTED
+
+
+def test_a_workbook_with_a_title_and_a_margin():
+    with xlsxwriter.Workbook("t.xlsx", {"default_date_format": "yyyy-mm-dd hh:mm"}) as book:
+        book.add_worksheet("empty")
+        sheet = book.add_worksheet("data")
+        sheet.write(1, 1, "Payments")
+        for at, (name, values) in enumerate(EXPECTED.items()):
+            sheet.write_column(3, at + 1, [name, *values])
+    assert read(None, "t.xlsx") == EXPECTED
+
+
+def test_parquet_as_a_folder_or_a_glob():
+    for part in (2, 10):
+        Path(f"t/day={part}").mkdir(parents=True)
+        pq.write_table(pa.table({"x": [part, part]}), f"t/day={part}/part.parquet")
+    Path("t/_SUCCESS").touch()
+    assert read(None, "t") == {"x": [2, 2, 10, 10], "day": [2, 2, 10, 10]}
+    assert read(None, "t/*/*.parquet") == {"x": [2, 2, 10, 10]}
+
+
+def truncated_parquet():
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"x": range(1000)}), sink)
+    return sink.getvalue().to_pybytes()[:-20]
+
+
+MANY = "a,b,c\n" + "".join(f"{n},2,x\n" for n in range(5000))
+BROKEN = {
+    "line 5002 has 4": MANY + "1,2,3,4\n",
+    "line 5002 has 2": MANY + "1,2",
+    "line 2 has 2": MANY.replace("0,2,x", "0,2", 1),
+    "quote in row 5,001": MANY + '1,2,"x\n3,4,y\n',
+    "quote in row 5,001 never": MANY + '1,2,"cut o',
+    "truncated or damaged": gzip.compress(MANY.encode())[:-30],
+    "is truncated": truncated_parquet(),
+    "truncated or": '{"a": 1}\n{"a": ',
+    "is empty": "",
+    "several columns called 'a'": "a,a\n1,2\n",
+    "limit is 20,000": "x," * 20_000 + "x\n",
+    "more than 4 MB": "a" * 5_000_000,
+    "not text": bytes(range(256)) * 20,
+}
+
+
+@pytest.mark.parametrize("message", BROKEN)
+def test_a_broken_file_says_where(message):
+    with pytest.raises(InputError, match=message):
+        read(BROKEN[message])
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_RUNS", 8))))
+def test_mangled_files_are_read_or_refused_and_never_crash(seed):
+    rng = random.Random(seed)
+    sources = [v if isinstance(v, bytes) else v.encode() for v in VARIANTS.values()]
+    outcomes = set()
+    for _ in range(40):
+        data = bytearray(rng.choice(sources))
+        for _ in range(rng.randint(1, 4)):
+            at = rng.randrange(len(data) + 1)
+            piece = rng.choice(
+                [b"", b'"', b",", b";", b"\n", b"\r", b"\t", b"\0", b"9" * 25, rng.randbytes(2)]
+            )
+            data[at : at + rng.choice([0, 1, 1, 30])] = piece
+        try:
+            outcomes.add(len({len(column) for column in read(bytes(data)).values()}))
+        except InputError:
+            outcomes.add("refused")
+    assert outcomes <= {1, "refused"}

@@ -1,0 +1,100 @@
+"""Simulations whose truth is known, and ways to run the command line."""
+
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.special import expit
+from typer.testing import CliRunner
+
+from rareodds.cli._commands import app
+
+ROOT = Path(__file__).parents[1]
+
+
+def simulate(rows, seed, intercept=-5.2):
+    """Features, labels and the true probability: about 1.5% positives by default."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((rows, 5))
+    p = expit(intercept + 1.2 * X[:, 0] + 0.8 * X[:, 1] - 0.5 * X[:, 2])
+    return X, (rng.random(rows) < p).astype(int), p
+
+
+def two_groups():
+    """Two groups of 1,000 rows whose rates are exactly 0.01 and 0.10."""
+    y = np.zeros(2000, int)
+    y[:10] = y[1000:1100] = 1
+    return np.repeat([[0.0], [1.0]], 1000, axis=0), y
+
+
+def thin(y, rate, rng):
+    """The mask of an upstream extract: every positive, and negatives at their rate."""
+    return (y == 1) | (rng.random(len(y)) < rate)
+
+
+def codes(findings):
+    return {finding.code for finding in findings}
+
+
+def need(available, reason):
+    """Skip a test whose real component is absent. In CI, fail it."""
+    if not available:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def run(*arguments, code=0, stdin=None):
+    """Run a command in this process, and check its exit code."""
+    result = CliRunner().invoke(app, [str(a) for a in arguments], stdin, catch_exceptions=False)
+    assert result.exit_code == code, result.stderr
+    return Run(result.exit_code, result.stdout, result.stderr)
+
+
+def spawn(*arguments, **options):
+    """Start a command as a process of its own."""
+    command = [sys.executable, "-m", "rareodds", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+
+# A zone far from UTC, so that a date read in the session's zone would show.
+ZONE = "Pacific/Auckland"
+SPARK = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.memory": "2g",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.sql.shuffle.partitions": "3",
+    "spark.sql.session.timeZone": ZONE,
+}
+
+
+def need_spark():
+    need(importlib.util.find_spec("pyspark"), "PySpark is not installed")
+    need(shutil.which("java"), "Java is not on the PATH")
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+
+
+def real_table(name):
+    """The path of a public table, from the folder that RAREODDS_DATA names."""
+    path = Path(os.environ.get("RAREODDS_DATA", "/nonexistent"), name)
+    if not path.exists():
+        pytest.skip(f"RAREODDS_DATA names no folder with {name}")
+    return path
