@@ -159,7 +159,7 @@ def test_several_scores_are_compared(payments):
     ],
 )
 def test_each_rule_has_its_flag(payments, flags, rule):
-    frame = pd.read_csv(payments / "scores.csv", float_precision="round_trip")
+    frame = pd.read_csv(payments / "scores.csv")
     expected = ro.choose_threshold(
         frame["is_fraud"], frame["true_probability"], rule, X=frame, time=frame["paid_at"]
     )

@@ -197,7 +197,7 @@ def test_predict_matches_columns_by_name_and_keeps_the_order(payments, model):
         "--out",
         "p.csv",
     )
-    written, loaded = pd.read_csv("p.csv", float_precision="round_trip"), ro.load(model)
+    written, loaded = pd.read_csv("p.csv"), ro.load(model)
     with pytest.warns(UserWarning, match="casino"):
         p = loaded.predict_proba(frame)[:, 1]
     assert list(written) == ["id", "'=target", "flagged"]

@@ -94,7 +94,7 @@ def bias_and_slope(learner, seeds=6, **options):
     return np.mean(results, axis=0)
 
 
-@pytest.mark.parametrize("learner", [None, ro.Forest(60), LogisticRegression()])
+@pytest.mark.parametrize("learner", [None, ro.Forest(), LogisticRegression()])
 @pytest.mark.parametrize("sampling", ["informed", "uniform"])
 def test_probabilities_are_unbiased_with_500_positives(learner, sampling):
     assert bias_and_slope(learner, sampling=sampling) == pytest.approx([1, 1], abs=0.06)

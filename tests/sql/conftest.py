@@ -84,7 +84,7 @@ def engine(request):
                 connection.execute(f"SET TimeZone = '{ZONE}'")
                 connection.register("arrow_rows", table)
                 connection.execute("CREATE TABLE payments AS FROM arrow_rows")
-                return connection.execute(query).to_arrow_table()
+                return connection.sql(query).to_arrow_table()
         if dialect == "spark":
             import pyarrow.parquet as pq
 

@@ -14,6 +14,7 @@ from rareodds._core import metrics
 from rareodds._core.bounds import Count, share_interval
 from rareodds._core.decision import Decision, Scored
 from rareodds._core.metrics import Line
+from rareodds._core.ranking import Ranking
 from rareodds._core.rows import Rows
 from rareodds._core.types import Bools, Floats, Ints
 
@@ -131,11 +132,23 @@ def metric_intervals(
         if name in _LOG_SCALE and value > 0:
             low, high = value * np.exp(np.minimum(sides / value, 50))
         elif name in _LOGIT_SCALE and 0 < value < 1:
-            low, high = expit(logit(value) + sides / (value * (1 - value)))
+            start = _cautious_precision(scored.ranking) if name == "average_precision" else value
+            low, high = expit(logit([start, value]) + sides / (value * (1 - value)))
         else:
             low, high = value + sides
         intervals[name] = float(low), float(high)
     return intervals
+
+
+def _cautious_precision(ranking: Ranking) -> float:
+    """The average precision with a fraction of one more sampled negative on top.
+
+    A thin sample usually has no negative among the highest scores, which flatters the precision
+    there and hides the doubt. The fraction gave 95% coverage across simulated populations.
+    """
+    mass, tp, fp = ranking.step_counts
+    heavier = ranking.neg.weight_near(np.inf) - ranking.pos.weight_near(np.inf)
+    return float(mass @ (tp / (tp + fp + 0.4 * max(float(heavier), 0)))) / ranking.pos.total
 
 
 def _cells(scored: Scored, decision: Decision) -> Ints:

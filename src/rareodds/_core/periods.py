@@ -57,4 +57,6 @@ class Periods:
                 if whole[edge] < whole[1:-1].min():
                     share[edge] = whole[edge] / whole[1:-1].mean()
         touched = inside > 0
-        return cls(float(share[touched].sum()), float(inside.sum() / whole[touched].sum()))
+        return cls(
+            float(share[touched].sum()), rows.coverage * float(inside.sum() / whole[touched].sum())
+        )

@@ -30,6 +30,8 @@ class Rows:
     dated: bool = False
     #: What a decision rule needs to know about each row.
     period: Ints | None = None
+    #: The share of each period's rows that these are, after a split.
+    coverage: float = 1.0
     false_positive_cost: Floats | None = None
     false_negative_cost: Floats | None = None
     #: Where each entry is the sum of several rows: how many, and their squared weights.

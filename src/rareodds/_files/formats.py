@@ -145,9 +145,8 @@ class JsonLines:
         try:
             with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
                 connection.execute("SET enable_progress_bar = false")
-                result: Any = connection.execute(
-                    sql.format(source), self.options | values | {"path": path}
-                )
+                given = self.options | values | {"path": path}
+                result: Any = connection.sql(sql.format(source), params=given)
                 yield from result.to_arrow_reader(1 << 15)
         except (duckdb.Error, pa.ArrowException, OSError) as error:
             raise damaged(self.label, "", error) from None

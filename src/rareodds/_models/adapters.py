@@ -146,7 +146,7 @@ def fit_on(estimator: Any, train: Examples, held: Examples | None) -> Any:
         extra["init_score" if lightgbm else "base_margin"] = train.offset
     if held is not None:
         if has_fit_parameter(estimator, "eval_X"):
-            extra.update(eval_X=held.X, eval_y=held.labels)
+            extra.update(eval_X=held.X, eval_y=np.unique(held.labels, return_inverse=True)[1])
         else:
             extra["eval_set"] = [(held.X, held.labels)]
         if held.weight is not None:
@@ -216,6 +216,8 @@ class Scorer:
                 zeros = np.zeros(tables.count_rows(X))
                 raw = estimator.predict(X, output_margin=True, base_margin=zeros)
             return sign * (np.asarray(raw, float) + (self.intercept or 0.0))
+        if is_lightgbm(estimator):
+            return np.asarray(sign * logit(self.probabilities(X)[:, 1]))
         if self.gives_probabilities:
             return np.asarray(logit(self.probabilities(X)[:, self.index]))
         return sign * self.unit * np.asarray(estimator.decision_function(X), float).ravel()

@@ -69,7 +69,7 @@ def distorted_importances(name: str) -> Finding:
 
 def slope_finding(slope: float, interval: tuple[float, float], remedy: str) -> list[Finding]:
     """Warn of a calibration slope that is clearly not 1, which no shift of the odds can mend."""
-    if not (interval[0] > 1.05 or interval[1] < 0.95) or abs(slope - 1) < 0.15:
+    if not (interval[0] > 1.1 or interval[1] < 0.9):
         return []
     message = (
         f"The calibration slope is {slope:.2f} (95% interval {interval[0]:.2f} to "

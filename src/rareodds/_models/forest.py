@@ -79,7 +79,10 @@ class Forest(TreeLearner):
             # On 0/1 labels, squared error is the Gini criterion and a leaf is an event rate.
             "objective": "regression",
             "metric": "none",
+            "boost_from_average": False,
             "bagging_freq": 1,
+            # Or a node that draws only constant features would become a leaf.
+            "feature_pre_filter": True,
             "feature_fraction_bynode": self._feature_share(width),
             "max_bin": self._bins(width, 255),
             "min_data_in_bin": 1,
@@ -91,6 +94,10 @@ class Forest(TreeLearner):
             "min_data_per_group": 5,
         }
         data = binned(lesson.matrix, lesson.y, categorical, params, weight=lesson.weight)
+        # LightGBM gives 0 for a tree that found no split, so the trees learn the departure from
+        # the base rate.
+        rate = float(np.average(lesson.y, weights=lesson.weight))
+        data.set_label(lesson.y - rate)
         parts = [part_of(data, split.train) for split in lesson.splits]
         batches = [
             (member, len(batch))
@@ -107,4 +114,4 @@ class Forest(TreeLearner):
             return lgb.train(params | own, parts[member], trees, callbacks=[stop_if_interrupted])
 
         boosters = in_parallel(grow, range(len(batches)), params["num_threads"])
-        return Trees(boosters, [member for member, _ in batches], "forest")
+        return Trees(boosters, [member for member, _ in batches], "forest", rate)

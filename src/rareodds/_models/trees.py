@@ -108,8 +108,8 @@ class Trees:
             raw = booster.predict(matrix, raw_score=not self.forest, num_threads=threads)
             total += share * np.asarray(raw)
         mean = total / sum(shares) + self.intercept
-        # Pure leaves come out a few 1e-9 off 0 and 1, which would break ties at random.
-        return np.clip(mean.round(7), 0, 1) if self.kind == "forest" else mean
+        # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
+        return np.clip(mean.round(6), 0, 1) if self.kind == "forest" else mean
 
     def margin(self, matrix: Any, threads: int, member: int | None = None) -> Floats:
         """The logit of the second class."""

@@ -21,6 +21,7 @@ class Dialect:
     title = "DuckDB"
     double, text = "DOUBLE", "VARCHAR"
     without = "EXCLUDE"
+    fence = ""
     #: The most leaves that a model's query may hold.
     max_leaves = 200_000
 
@@ -78,31 +79,43 @@ class Dialect:
 
     def query(self, table: str, stages: Sequence[Stage], added: Stage, where: str = "") -> str:
         """The table's columns and the `added` ones, for the rows that meet a condition."""
-        steps, source = [], self.table(table)
-        for at, stage in enumerate(stages):
-            steps.append(f"{PREFIX}{at} AS (\n  SELECT *,\n{_columns(stage)}\n  FROM {source}\n)")
-            source = f"{PREFIX}{at}"
-        helpers = ", ".join(name for stage in stages for name in stage)
-        return (
-            "WITH " + ",\n".join(steps) + f"\nSELECT * {self.without} ({helpers}),\n"
-            f"{_columns(added)}\nFROM {source}" + (f"\nWHERE {where}" if where else "")
+        helpers = [name for stage in stages for name in stage]
+        return self._staged(
+            table, stages, f"{self._own_columns(helpers)},\n{_columns(added)}", where
         )
 
     def replacing(
         self, table: str, stages: Sequence[Stage], name: str, value: str, where: str
     ) -> str:
-        """Like `query`, with a new value for one of the table's own columns, which comes last."""
-        query = self.query(table, stages, {self.name(name): value}, where)
-        return query.replace(
-            f"\nSELECT * {self.without} (", f"\nSELECT * {self.without} ({self.name(name)}, "
+        """Like `query`, with a new value for one of the table's own columns."""
+        left_out = [self.name(name), *(helper for stage in stages for helper in stage)]
+        return self._staged(
+            table, stages, f"{self._own_columns(left_out)}, {value} AS {name}", where
         )
+
+    def _own_columns(self, helpers: list[str]) -> str:
+        return f"* {self.without} ({', '.join(helpers)})"
+
+    def _source(self, table: str) -> str:
+        return self.table(table)
+
+    def _staged(self, table: str, stages: Sequence[Stage], columns: str, where: str) -> str:
+        steps, source = [], self._source(table)
+        for at, stage in enumerate(stages):
+            select = f"SELECT *,\n{_columns(stage)}\n  FROM {source}{self.fence}"
+            steps.append(f"{PREFIX}{at} AS (\n  {select}\n)")
+            source = f"{PREFIX}{at}"
+        condition = f"\nWHERE {where}" if where else ""
+        return "WITH " + ",\n".join(steps) + f"\nSELECT {columns}\nFROM {source}{condition}"
 
 
 class PostgreSQL(Dialect):
-    """PostgreSQL can't leave columns out of a star, so its stages are lateral joins."""
+    """PostgreSQL can't leave columns out of a star, so each row travels whole beside them."""
 
     title = "PostgreSQL"
     double, text = "DOUBLE PRECISION", "TEXT"
+    # Without it the planner would paste each expression into every place that uses it.
+    fence = " OFFSET 0"
 
     def string(self, value: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.
@@ -126,23 +139,19 @@ class PostgreSQL(Dialect):
         # Plain SQL can't raise, but a cast that fails quotes its input.
         return f"CAST({self._complaint(message, value)} AS {self.double})"
 
-    def query(self, table: str, stages: Sequence[Stage], added: Stage, where: str = "") -> str:
-        return f"SELECT {PREFIX}source.*,\n{_columns(added)}\n{self._from(table, stages, where)}"
-
     def replacing(
         self, table: str, stages: Sequence[Stage], name: str, value: str, where: str
     ) -> str:
         change = f"jsonb_build_object({self.string(name)}, {value})"
-        return f"SELECT (jsonb_populate_record({PREFIX}source, {change})).*\n{self._from(table, stages, where)}"
+        return self._staged(
+            table, stages, f"(jsonb_populate_record({PREFIX}row, {change})).*", where
+        )
 
-    def _from(self, table: str, stages: Sequence[Stage], where: str) -> str:
-        # Without OFFSET 0 the planner would paste each expression into every place that uses it.
-        joins = [
-            f"CROSS JOIN LATERAL (\n  SELECT\n{_columns(stage)}\n  OFFSET 0\n) AS {PREFIX}{at}"
-            for at, stage in enumerate(stages)
-        ]
-        lines = [f"FROM {self.table(table)} AS {PREFIX}source", *joins]
-        return "\n".join(lines) + (f"\nWHERE {where}" if where else "")
+    def _own_columns(self, helpers: list[str]) -> str:
+        return f"({PREFIX}row).*"
+
+    def _source(self, table: str) -> str:
+        return f"(SELECT *, {PREFIX}row FROM {self.table(table)} AS {PREFIX}row) AS {PREFIX}source"
 
 
 class Spark(Dialect):

@@ -12,8 +12,8 @@ from rareodds._sql.dialects import PREFIX, Dialect, Stage
 Node = dict[str, Any]
 
 _CHUNK = 50
-# PostgreSQL's limit on the columns of one SELECT is 1,664.
-_MAX_FEATURES = 1600
+# A stage holds the table's columns and the features, and PostgreSQL allows 1,664 in all.
+_MAX_FEATURES = 750
 # LightGBM reads anything this near to 0 as 0.
 _ZERO = 1.0000000180025095e-35
 

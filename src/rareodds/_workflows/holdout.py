@@ -102,9 +102,12 @@ def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Ho
         return Holdout(X, rows, X_test, test, index, len(test), labels, Periods.of(test), how)
     split, how = _split(rows, plan, settings)
     train, held = np.flatnonzero(split.train), np.flatnonzero(split.held)
+    # An alert budget is for whole periods, of which a random split leaves training only a part.
+    periods = Periods.of(rows, split.train) if rows.time is None or plan.test is not None else None
+    coverage = 1.0 if periods is None else periods.coverage
     return Holdout(
         tables.take(X, train),
-        rows.take(train),
+        replace(rows.take(train), coverage=coverage),
         tables.take(X, held),
         rows.take(held),
         held,
