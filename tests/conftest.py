@@ -39,7 +39,8 @@ def scratch_folder(tmp_path, monkeypatch):
 def pytest_collection_modifyitems(items):
     # Tests that share a server or a JVM run in one worker.
     for item in items:
-        if item.path.parent.name in ("sql", "spark") and "separate" not in item.name:
+        engines = item.path.parent.name in ("sql", "spark") or "spark.md" in item.name
+        if engines and "separate" not in item.name:
             item.add_marker(pytest.mark.xdist_group("engines"))
         else:
             item.add_marker(pytest.mark.xdist_group(item.path.stem))

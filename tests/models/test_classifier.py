@@ -200,7 +200,7 @@ def test_a_rule_that_cannot_be_met_keeps_the_fit_and_warns():
 
 
 class Spy(ClassifierMixin, BaseEstimator):
-    """Records the rows that each copy trains on and scores. The first column is the row's number."""
+    """Records the rows that each copy trains on and scores. The first column numbers them."""
 
     log = None
 

@@ -181,7 +181,8 @@ import json, sys
 from pyspark.sql import SparkSession
 import rareodds.spark
 
-spark = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=json.loads(sys.argv[2])).getOrCreate()
+builder = SparkSession.builder.master("local-cluster[2,1,1024]")
+spark = builder.config(map=json.loads(sys.argv[2])).getOrCreate()
 df = spark.read.parquet(sys.argv[1]).repartition(7)
 model = rareodds.spark.fit(df, target="is_fraud", id="payment_id", keep=0.1, random_state=0)
 result = rareodds.spark.evaluate(rareodds.spark.predict(df, model), target="is_fraud")

@@ -188,8 +188,8 @@ def allow_for_averaging(
 
     A single model's logit is the average's plus `bias` plus an error, whose variance comes from
     the learner and from the pilot. The error flattened the fitted slope by its share of the
-    logits' spread, and lowered the intercept. Both are undone to first order in that variance. The pilot's error
-    weighs more on the intercept, because it also decided which rows were kept.
+    logits' spread, and lowered the intercept. Both are undone to first order in that variance.
+    The pilot's error weighs more on the intercept, because it also decided which rows were kept.
     """
     noise = model_noise + pilot_noise
     if curve.method in ("formula", "isotonic") or noise <= 0:

@@ -43,7 +43,8 @@ class Decision(Result):
         """The decision in a few lines for the terminal."""
         cut = "each row's own" if self.threshold is None else f"{self.threshold:.4g}"
         lines = [
-            f"Threshold {cut} ({self.rule}), flagging {100 * self.alert_rate:.3g}% of the population",
+            f"Threshold {cut} ({self.rule}), flagging {100 * self.alert_rate:.3g}% of the "
+            "population",
             f"Precision {self.precision:.3f}, recall {self.recall:.3f}: "
             + ", ".join(f"{k.upper()} {getattr(self, k):,.0f}" for k in ("tp", "fp", "fn", "tn")),
         ]

@@ -1,4 +1,4 @@
-"""Random numbers that belong to a row, so that batches, threads and partitions can't change them."""
+"""Random numbers that belong to a row, whatever the batches, threads and partitions."""
 
 import hashlib
 from typing import Any
@@ -22,7 +22,7 @@ def salt(purpose: str, seed: int) -> str:
 
 
 def rate_key(incoming: Rate) -> Any:
-    """The incoming keep rate as a whole number. Without it, a second draw would repeat the first."""
+    """The incoming keep rate as a whole number. Without it, a second draw repeats the first."""
     return np.floor(np.multiply(incoming, RATE_UNITS) + 0.5).astype(np.int64)
 
 

@@ -91,6 +91,7 @@ def _refuse_oversize(sizes: Mapping[str, int], path: Path) -> None:
     if sum(sizes.values()) > MAX_UNPACKED_BYTES or sizes.get(_MANIFEST, 0) > _MAX_MANIFEST_BYTES:
         raise InputError(
             f"The model {path} unpacks to {sum(sizes.values()) >> 20:,} MB. The limit is "
-            f"{MAX_UNPACKED_BYTES >> 20:,} MB, and {_MAX_MANIFEST_BYTES >> 20} MB for its manifest.",
+            f"{MAX_UNPACKED_BYTES >> 20:,} MB, and {_MAX_MANIFEST_BYTES >> 20} MB for its "
+            "manifest.",
             "Use fewer or smaller trees.",
         )

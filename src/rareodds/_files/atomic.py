@@ -86,7 +86,7 @@ def _undisturbed() -> Iterator[None]:
 
 
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is one of the inputs, under whatever name, or lies in an input folder."""
+    """Refuse an output that is an input under whatever name, or that would join an input folder."""
     sources = [path for path in inputs if path.exists()]
     for output in outputs:
         for source in sources:

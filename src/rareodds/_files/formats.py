@@ -36,7 +36,8 @@ class Parquet:
                 if opened.read(4) != b"PAR1":
                     raise InputError(
                         f"{file} is not a Parquet file.",
-                        "A folder or a glob must hold Parquet files alone; give other files singly.",
+                        "A folder or a glob must hold Parquet files alone; give other files "
+                        "singly.",
                     )
             with reading(file), pq.ParquetFile(file) as part:
                 schemas.append(part.schema_arrow)
@@ -178,7 +179,8 @@ class Workbook:
             batch = without_blank_rows(body.to_arrow())
         except fastexcel.FastExcelError as error:
             raise InputError(
-                f"{label} is not an Excel workbook that can be read ({str(error).splitlines()[0]}).",
+                f"{label} is not an Excel workbook that can be read "
+                f"({str(error).splitlines()[0]}).",
                 "Unpack it if it is a zip archive, or save it again as xlsx or CSV.",
             ) from None
         used = [

@@ -104,7 +104,7 @@ def _classes(classes: Any) -> Document:
 
 
 def _estimator(estimator: Any) -> Document:
-    """An estimator's class and parameters. One that JSON can't hold, such as a splitter, is left out."""
+    """An estimator's class, and the parameters that JSON can hold; a splitter is left out."""
     kind = next((kind for kind in _KINDS if isinstance(estimator, kind)), None)
     if kind is None:
         raise _unsupported(estimator)

@@ -192,6 +192,7 @@ class NewLevelsWarning(UserWarning):
 
     def __str__(self) -> str:
         return (
-            f"Column {self.column!r} has values that training never saw ({listed(self.levels, 3)}). "
+            f"Column {self.column!r} has values that training never saw "
+            f"({listed(self.levels, 3)}). "
             "They count as missing."
         )

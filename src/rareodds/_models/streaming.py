@@ -191,7 +191,7 @@ def _lesson(stream: Stream, census: Census, seed: int) -> Chunk:
 
 
 class _Basket:
-    """The best candidates so far. It sheds the rest as it fills, so it stays near its final size."""
+    """The best candidates so far. It sheds the rest as it fills, to stay near its final size."""
 
     def __init__(self, sieve: Sieve) -> None:
         self.sieve, self.level, self.fresh = sieve, np.inf, 0

@@ -93,7 +93,8 @@ def about_study(result: Study) -> list[Sentence]:
     text = (
         f"The {name} model, at {_threshold(best)}, chosen without the test rows "
         f"(rule: {best.decision.rule}). "
-        f"On the test rows it {_what_it_does(best.decision)}. Its log loss is {number(best.log_loss)}"
+        f"On the test rows it {_what_it_does(best.decision)}. Its log loss is "
+        f"{number(best.log_loss)}"
     )
     rivals = [
         r for r in ("full_recalibrated", "recalibrated") if r in result.variants and r != name
@@ -123,7 +124,8 @@ def _time_saved(result: Study) -> Sentence:
 def _formula(result: Study) -> Sentence:
     model, curve = result.variants["corrected"], result.variants["recalibrated"]
     slope, (low, high) = model.calibration_slope, model.intervals["calibration_slope"]
-    text = f"Scaling the odds by the keep rate brings that to {number(model.predicted_over_observed, 2)} times"
+    ratio = number(model.predicted_over_observed, 2)
+    text = f"Scaling the odds by the keep rate brings that to {ratio} times"
     losses = f"from {number(model.log_loss)} to {number(curve.log_loss)}"
     helped = _log_loss(result, "corrected", "recalibrated").winner == "recalibrated"
     if not math.isfinite(slope):

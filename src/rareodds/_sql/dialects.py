@@ -173,7 +173,7 @@ class Spark(Dialect):
 
     def seconds(self, value: str) -> str:
         plain = f"CAST(CAST(CAST({value} AS TIMESTAMP_NTZ) AS STRING) || 'Z' AS TIMESTAMP)"
-        instant = f"CASE WHEN typeof({value}) = 'timestamp' THEN CAST({value} AS TIMESTAMP) ELSE {plain} END"
+        instant = f"IF(typeof({value}) = 'timestamp', CAST({value} AS TIMESTAMP), {plain})"
         return f"CAST(unix_seconds({instant}) AS DOUBLE)"
 
     def hash(self, text: str) -> str:

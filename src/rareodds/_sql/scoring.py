@@ -108,7 +108,7 @@ def _small(value: str) -> str:
 
 def _sigmoid(value: str) -> str:
     small = _small(value)
-    return f"CASE WHEN {value} >= 0 THEN 1 / (1 + {small}) WHEN {value} < 0 THEN {small} / (1 + {small}) END"
+    return f"CASE WHEN {value} >= 0 THEN 1 WHEN {value} < 0 THEN {small} END / (1 + {small})"
 
 
 def _curve(sql: Dialect, curve: Curve, log_rate: str, logits: bool) -> list[Stage]:

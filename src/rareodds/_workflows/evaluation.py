@@ -147,7 +147,7 @@ class Bench:
         return scores if trained_keep_rate is None else correct(scores, trained_keep_rate)
 
     def decide(self, p: Floats, chosen: Decision | None = None) -> tuple[Scored, Decision]:
-        """Apply the rule, unless its threshold is `chosen` already. Refuse one that can't be met."""
+        """Apply the rule, unless its threshold is `chosen`. Refuse one that can't be met."""
         scored = Scored.of(self.rows, p)
         if chosen is None:
             decision = choose(scored, self.rule)

@@ -81,7 +81,8 @@ def scorer(
     if np.asarray(keep_rate).ndim:
         raise InputError(
             "A scorer can't hold one keep rate per row, because it sees only one fold's rows.",
-            "Call sklearn.set_config(enable_metadata_routing=True) and pass keep_rate to the search.",
+            "Call sklearn.set_config(enable_metadata_routing=True) and pass keep_rate to the "
+            "search.",
         )
     rate = None if keep_rate is None else checks.share(keep_rate, "keep_rate", closed=True)
     return PopulationScorer(name, rate, pos_label)

@@ -269,7 +269,8 @@ def _conclusion(best: SweepPoint | None, reference: SweepPoint, tolerance: float
     against = "all rows" if whole else f"keeping {100 * reference.keep:.3g}%"
     limit = f"{100 * tolerance:g}% in log loss against {against}"
     if best is None:
-        return f"Don't sample{'' if whole else ' any further'}: no rate tried reliably loses less than {limit}."
+        further = "" if whole else " any further"
+        return f"Don't sample{further}: no rate tried reliably loses less than {limit}."
     low, high = best.intervals["loss"]
     return (
         f"Keep {100 * best.keep:.3g}% of the negatives, with {best.sampling} sampling: it is the "

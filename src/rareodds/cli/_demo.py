@@ -24,7 +24,8 @@ def run(out: Path, seed: int, as_json: bool) -> None:
     about = {
         "data": "simulated payments",
         "note": "These payments are simulated, so each one's true probability is known. Predicting "
-        f"exactly that gives an expected log loss of {best:.4f}; a test set strays from it by luck.",
+        f"exactly that gives an expected log loss of {best:.4f}; a test set strays from it by "
+        "luck.",
     }
     outcome, learning = (
         Outcome("is_fraud", group="customer_id"),

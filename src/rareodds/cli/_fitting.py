@@ -74,10 +74,12 @@ def run_fit(
         say_json(summary | {"held_out": held, "findings": model.findings_})
         return
     say(
-        f"Trained on {used:,} of {rows:,} rows, with {100 * model.keep_rate_:.3g}% of the negatives."
+        f"Trained on {used:,} of {rows:,} rows, with {100 * model.keep_rate_:.3g}% of the "
+        "negatives."
     )
     say(
-        f"These figures are from the held-out rows that set the curve and the threshold ({fit.decision.rule}).\n"
+        "These figures are from the held-out rows that set the curve and the threshold "
+        f"({fit.decision.rule}).\n"
     )
     say(f"{held._text()}\n\nModel: {out}")
 

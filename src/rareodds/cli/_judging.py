@@ -116,7 +116,8 @@ def run_calibrate(request: Scores, method: str, out: Path, as_json: bool) -> Non
         say_json(model.to_dict() | {"decision": model.decision_, "findings": model.findings_})
     else:
         say(
-            f"Calibrated {name!r} on {len(scores):,} rows.\n{model.decision_._text()}\n\nModel: {out}"
+            f"Calibrated {name!r} on {len(scores):,} rows.\n{model.decision_._text()}\n\nModel: "
+            f"{out}"
         )
 
 
@@ -126,7 +127,8 @@ def _load(
     names = list(dict.fromkeys(find_all(table, request.columns)))
     if len(request.trained) not in (0, 1, len(names)):
         raise InputError(
-            f"There are {len(request.trained)} trained keep rates for {len(names)} score column(s).",
+            f"There are {len(request.trained)} trained keep rates for {len(names)} score "
+            "column(s).",
             "Give one for all, or one for each in the same order; 1 leaves a column as it is.",
         )
     specs = request.trained * (len(names) if len(request.trained) == 1 else 1)

@@ -61,8 +61,10 @@ class Labelled:
         self.reserved = {name for name in roles if name} | set(find_all(table, flags.drop))
         if (stray := table.look_up(KEEP_RATE)) and stray not in {*self.reserved, *also_named}:
             raise InputError(
-                f"{table.label} has a column {stray!r}, so its rows look sampled, but no flag names it.",
-                f"Add --keep-rate {stray} to get the population's figures, or --drop {stray} to ignore it.",
+                f"{table.label} has a column {stray!r}, so its rows look sampled, but no flag "
+                "names it.",
+                f"Add --keep-rate {stray} to get the population's figures, or --drop {stray} to "
+                "ignore it.",
             )
         self._overall: float | None = None
         self.late = 0

@@ -35,7 +35,8 @@ def deliver(
     say(result._text())
     if getattr(result, "sampled_threshold", None) is not None:
         say(
-            f"On the scale of the uncorrected scores, the threshold is {result.sampled_threshold:.4g}"
+            "On the scale of the uncorrected scores, the threshold is "
+            f"{result.sampled_threshold:.4g}"
         )
     if isinstance(result, Study):
         say("\n" + textwrap.fill(" ".join(opening(result)[-1]), 88))

@@ -115,7 +115,7 @@ def _stream(
 
 
 def _incoming(before: RateColumn, batch: Batch, y: Any) -> Rate:
-    """The earlier rates. A positive keeps its own, so that the product reveals no more than it did."""
+    """The earlier rates. A positive keeps its own, so that the product reveals nothing new."""
     if not before.typed:
         return before.of(batch)
     own = checks.numbers(series(batch.typed, before.typed[0]), before.flag)

@@ -68,7 +68,8 @@ class _Loaded:
         if self.thinned == 1:
             return ()
         message = (
-            f"The table is larger than memory, so only {100 * self.thinned:g}% of its negatives were "
+            f"The table is larger than memory, so only {100 * self.thinned:g}% of its negatives "
+            "were "
             "read. The figures are weighted back to the whole table."
         )
         return (
@@ -232,7 +233,8 @@ def _stacked(first: pa.Table, second: pa.Table) -> pa.Table:
             columns[name] = pa.chunked_array(own.chunks + their.cast(own.type).chunks, own.type)
         except pa.ArrowException:
             raise InputError(
-                f"Column {name!r} holds {own.type} in the training file and {their.type} in the test file.",
+                f"Column {name!r} holds {own.type} in the training file and {their.type} in the "
+                "test file.",
                 "Export both alike, or --drop it.",
             ) from None
     return pa.table(columns)

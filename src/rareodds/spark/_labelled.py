@@ -85,7 +85,8 @@ class Labelled:
         if KEEP_RATE in df.columns and KEEP_RATE not in reserved:
             raise InputError(
                 f"The DataFrame has a column {KEEP_RATE!r}, so its rows look sampled.",
-                f"Pass keep_rate={KEEP_RATE!r} to get the population's figures, or drop the column.",
+                f"Pass keep_rate={KEEP_RATE!r} to get the population's figures, or drop the "
+                "column.",
             )
         labels, counts = find_event(df, roles.target, roles.pos_label, spec is not None)
         frame = df.withColumn(Y, column(df, roles.target) == F.lit(labels.positive))

@@ -1,0 +1,35 @@
+# Each target makes the environment that it needs, in $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: demo test lint bench clean
+
+demo: $(VENV)/.has-base
+	$(BIN)/rareodds demo
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check src tests benchmarks
+	$(BIN)/ruff format --check src tests benchmarks
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-bench
+	@test -n "$(DATA)" || { echo "Name the folder of tables: make bench DATA=FOLDER"; exit 2; }
+	$(BIN)/python benchmarks/tables.py "$(DATA)" $(ARGS)
+
+clean:
+	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .import_linter_cache rareodds-demo
+
+$(VENV)/.has-base: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable .
+	touch $@
+
+$(VENV)/.has-%: $(VENV)/.has-base
+	$(INSTALL) --editable ".[$*]"
+	touch $@
