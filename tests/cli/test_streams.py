@@ -314,3 +314,26 @@ def test_info_describes_a_classifier(model):
         part in text
         for part in ("BoostedTrees", "merchant (category", "keep rate 0.1", "best F1", "format 1")
     )
+
+
+@pytest.mark.parametrize("row", [5, 2000])
+def test_a_stray_word_among_measurements_is_refused(payments, row):
+    frame = pd.read_csv(payments / "payments.csv", dtype=str)[:4000]
+    frame.loc[row, "amount"] = "about 20"
+    frame.to_csv("t.csv", index=False)
+    assert (
+        f"row {row + 1:,} has 'about 20'" in run("fit", "t.csv", *ROLES, "--out", "m", code=2).err
+    )
+
+
+def test_predict_reads_doubtful_dates_in_the_order_of_training():
+    days = pd.date_range("2025-01-01", periods=2000)
+    pd.DataFrame({"day": days.strftime("%d/%m/%Y"), "y": days.day_of_week == 5}).to_csv(
+        "t.csv", index=False
+    )
+    run("fit", "t.csv", "--target", "y", "--out", "m")
+    # The first of February is a Saturday, and the second of January is not.
+    out = run(
+        "predict", "m", "-", "--columns", "flagged", "--out", "-", stdin="day,n\n01/02/2025,1\n"
+    ).out
+    assert out.split() == ["flagged", "1"]

@@ -114,8 +114,8 @@ def test_small_scores_get_a_readable_curve():
     [
         ([0, 0, 0], {}, "one class only"),
         ([0, 1, 2], {}, "3 values .* pos_label="),
-        ([0, 1, None], {}, "1 empty .* row 3"),
-        (["a", "b", np.nan], {}, "1 empty .* row 3"),
+        ([0, 1, None], {}, "1 label empty.* row 3"),
+        (["a", "b", np.nan], {}, "1 label empty.* row 3"),
         ([0, 1], {}, "3 values for 2 rows"),
         (["a", "b", "b"], {"keep_rate": 0.1}, "either may be the rarer"),
         ([0, 1, 0], {"pos_label": "x"}, "never has the value 'x'"),

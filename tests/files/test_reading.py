@@ -65,6 +65,8 @@ VARIANTS = {
     "spaces": CLEAN.replace("shop,amount", " shop , amount").replace(",3,", ", 3 ,"),
     "missing marks": CLEAN.replace(",,4", ",NA,4").replace("25,,", "25,?,n/a"),
     "thousands": CLEAN.replace("1234.5", '"1,234.50"'),
+    "accounts": CLEAN.replace("-0.25", "(0.25)").replace(",,4", ",#DIV/0!,4"),
+    "wide digits": CLEAN.replace("1234.5", "１２３４．５").replace("-0.25", "0.25-"),
     "money": CLEAN.replace("1234.5", "$1 234.5").replace("-0.25", "-25%"),
     "american dates": dates("1/31/2025 9:30 AM", "2/1/2025 5:05 PM"),
     "british dates": dates("31/01/25 09:30", "01/02/25 17:05"),
@@ -100,6 +102,7 @@ def test_no_header_and_unnamed_columns():
         ("1", "x9", ["1", "x9"]),
         ("1", "007", ["1", "007"]),
         ("", "3", [None, 3]),
+        ("2025-01-31", "2025-01-31 09:00", [dt.datetime(2025, 1, 31, hour) for hour in (0, 9)]),
     ],
 )
 def test_a_type_may_change_a_million_rows_in(early, late, expected):
@@ -110,10 +113,8 @@ def test_a_type_may_change_a_million_rows_in(early, late, expected):
 def test_what_is_truly_ambiguous_names_the_flag_that_settles_it():
     with pytest.raises(InputError, match=r"'01/02/2025'.*--date-order"):
         read("d,n\n01/02/2025,1\n")
-    assert read(None, date_order="mdy")["d"] == [dt.datetime(2025, 1, 2)]
-    assert read("d,n\n" + "01/02/2025,1\n" * 2000 + "13/02/2025,1\n")["d"][0] == dt.datetime(
-        2025, 2, 1
-    )
+    assert read(None, date_order="mdy")["d"] == [dt.date(2025, 1, 2)]
+    assert read("d,n\n" + "01/02/2025,1\n" * 2000 + "13/02/2025,1\n")["d"][0] == dt.date(2025, 2, 1)
     with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
         read("x;n\n1.234;1\n")
     assert read(None, decimal=",")["x"] == [1234]

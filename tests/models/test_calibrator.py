@@ -124,3 +124,12 @@ def test_the_dictionary_is_enough_for_another_language(method, scale):
             pytest.approx(case["probability"], rel=1e-9),
             case["flagged"],
         )
+
+
+@pytest.mark.parametrize(("factor", "shift"), [(1000, 0), (50, 600)])
+def test_margins_far_from_the_logit_scale_still_get_the_right_level(factor, shift):
+    y = np.arange(500) < 50
+    margins = factor * (y + np.random.default_rng(0).standard_normal(500)) + shift
+    assert ro.Calibrator(scale="logit").fit(margins, y).predict_proba(margins)[
+        :, 1
+    ].sum() == pytest.approx(50, rel=1e-3)

@@ -7,9 +7,15 @@ import pytest
 import xgboost as xgb
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    RidgeClassifier,
+    SGDClassifier,
+)
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -323,3 +329,63 @@ def test_sparse_and_dense_input_agree():
 def test_bad_settings_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         fit(*two_groups(), **options)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_a_column_that_the_pipeline_drops_never_reaches_the_score(make_frame, named):
+    X, y, _ = simulate(20_000, 0)
+    X[:, 4] = y
+    wrap = (lambda rows: make_frame(dict(zip("abcde", rows.T, strict=True)))) if named else np.array
+    picked = make_column_transformer((StandardScaler(), list("abc") if named else [0, 1, 2]))
+    model = fit(wrap(X), y, make_pipeline(picked, LogisticRegression()), keep=0.1)
+    assert codes(model.findings_) == {"distorted_importances"}
+    np.testing.assert_array_equal(
+        model.predict_proba(wrap(X * [1, 1, 1, 0, 0])), model.predict_proba(wrap(X))
+    )
+
+
+def test_a_keep_rate_column_is_never_a_feature():
+    X, y, _ = simulate(5000, 0, -3)
+    frame = pd.DataFrame({"x": X[:, 0], "rate": np.where(y, 1, 0.1)})
+    given = {"keep_rate": frame["rate"]}
+    assert fit(frame, y, fit_params=given).estimator_.feature_names_in_.tolist() == ["x"]
+    with pytest.raises(ValueError, match="must not be a feature"):
+        fit(frame, y, LogisticRegression(), given)
+    with pytest.raises(ValueError, match="pass it as keep_rate"):
+        fit(frame.rename(columns={"rate": "keep_rate"}), y)
+
+
+@pytest.mark.parametrize("learner", [RidgeClassifier(), SGDClassifier()])
+def test_a_decision_function_of_any_scale_gives_the_right_level(learner):
+    constant = fit(np.ones((1000, 1)), np.arange(1000) < 10, learner, keep=1)
+    assert constant.predict_proba([[1.0]])[0, 1] == pytest.approx(0.01, rel=0.01)
+    X, y, _ = simulate(40_000, 0, -6)
+    p = fit(X, y, learner, keep=0.5, sampling="uniform").predict_proba(X)[:, 1]
+    assert p.sum() == pytest.approx(y.sum(), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        lgb.LGBMClassifier(num_iterations=300, early_stopping_rounds=5, n_jobs=1),
+        xgb.XGBClassifier(
+            n_estimators=300, callbacks=[xgb.callback.EarlyStopping(rounds=5)], n_jobs=1
+        ),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Found `num_iterations`")
+def test_early_stopping_holds_however_it_is_spelled(learner):
+    X, y, _ = simulate(20_000, 0)
+    assert fit(X, y, learner, keep=0.1).estimator_.n_estimators < 100
+    assert fit(X, y, learner, keep=0.1).estimator_.get_params().get("num_iterations", 0) < 100
+
+
+@pytest.mark.parametrize("options", [{}, {"sampling": "uniform"}, {"calibration": "formula"}])
+def test_an_alert_rate_holds_for_the_average_of_the_folds(options):
+    X_new, rule = simulate(50_000, 999)[0], ro.MaxAlertRate(0.01)
+    models = [
+        fit(*simulate(27_000, seed)[:2], keep=0.1, threshold=rule, **options) for seed in range(7)
+    ]
+    assert np.median([model.predict(X_new).mean() for model in models]) == pytest.approx(
+        0.01, rel=0.1
+    )

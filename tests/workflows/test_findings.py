@@ -15,6 +15,7 @@ _, Y, P = simulate(60_000, 0)
     ("scores", "given", "expected"),
     [
         (P, {}, set()),
+        (1 - P, {}, {"scores_reversed"}),
         (ro.uncorrect(P, 0.05), {"trained_keep_rate": 0.05}, set()),
         (ro.uncorrect(P, 0.05), {}, {"looks_uncorrected"}),
         (ro.correct(P, 0.05), {}, {"looks_corrected_twice"}),

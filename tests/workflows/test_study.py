@@ -147,3 +147,20 @@ def test_a_sweep_says_when_not_to_sample():
     result = ro.sweep(X, y, LogisticRegression(), keep=[0.001], tolerance=0.001, random_state=0)
     assert result.recommended is None
     assert result.conclusion.startswith("Don't sample")
+
+
+def test_test_rows_of_the_users_choice_obey_the_gap_and_an_overlap_is_found():
+    X, y, _ = simulate(20_000, 0)
+    time = np.arange(20_000) / 100
+    result = quick(X, y, time=time, gap=30, test=time >= 150)
+    assert (result.rows["train"], result.rows["unused"]) == (12_000, 3000)
+    assert "test_overlaps_training" not in codes(result.findings)
+    assert "test_overlaps_training" in codes(
+        quick(X, y, groups=np.arange(20_000) % 50, test=time >= 150).findings
+    )
+
+
+def test_a_budget_for_all_rows_is_shared_out_by_a_time_split():
+    X, y, _ = simulate(40_000, 0)
+    result = quick(X, y, threshold=ro.MaxAlerts(2000), test_size=0.5, time=np.arange(40_000))
+    assert result.variants["informed"].decision.alert_rate == pytest.approx(0.05, rel=0.15)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import isotonic_regression
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 from rareodds._core.rows import at_least_counts
 from rareodds._core.types import Bools, Floats, Rate
@@ -13,8 +13,11 @@ from rareodds._core.types import Bools, Floats, Rate
 METHODS = ("auto", "formula", "platt", "beta", "isotonic")
 
 # Standard deviations of the prior around the formula. The slopes move together more freely
-# than apart, and the intercept is nearly free, since class weights can shift it by 5 or more.
-_INTERCEPT_SD, _SHARED_SLOPE_SD, _OWN_SLOPE_SD = 5.0, 0.8, 0.4
+# than apart, and the intercept is all but free, since class weights or raw margins shift it far.
+_INTERCEPT_SD, _SHARED_SLOPE_SD, _OWN_SLOPE_SD = 1e4, 0.8, 0.4
+
+# A slope of exactly 0 would tie rows that the model tells apart.
+_LEAST_SLOPE = 1e-4
 
 # Resolutions to try for a model that gives scores of exactly 0 or 1.
 _RESOLUTIONS = (1e-8, 1e-4, 1e-3, 3e-3, 1e-2)
@@ -93,7 +96,7 @@ def fit_curve(held: HeldOut, method: str) -> Curve:
     if method != "isotonic":
         return curve
     # The fitted slopes rank rows of different keep rates, and must not flatten the scores.
-    varied = np.ptp(held.log_trained) > 0 and min(curve.a, curve.b) > 0
+    varied = np.ptp(held.log_trained) > 0 and min(curve.a, curve.b) > 2 * _LEAST_SLOPE
     return _isotonic(held, curve if varied else Curve(resolution=curve.resolution))
 
 
@@ -123,12 +126,16 @@ def _fit_slopes(held: HeldOut, resolution: float, tied: bool) -> tuple[Curve, fl
     free[-1] = np.ptp(rate) > 0
     if not free[-1]:
         penalty[:-1, :-1], penalty[-1], penalty[:, -1] = np.linalg.inv(prior[:-1, :-1]), 0, 0
+    if np.abs(offset).mean() > 10:
+        # Newton's method gets nowhere from scores that are all but certain, so start flat.
+        change[1:-1] = -1
+        change[0] = logit(np.average(held.y, weights=weight)) - (offset + change @ design).mean()
     while True:
         change, loss = _newton(design, held.y, weight, offset, penalty, change, free)
         worst = 1 + int(np.argmin(change[1:-1]))
-        if change[worst] >= -1:
+        if change[worst] >= _LEAST_SLOPE - 1:
             break
-        change[worst], free[worst] = -1, False
+        change[worst], free[worst] = _LEAST_SLOPE - 1, False
     a, *_, b, d = [float(1 + value) for value in change[[1, -2, -1]]]
     c = float(change[0] - change[1:] @ centre)
     return Curve("platt" if tied else "beta", a, b, c, d, resolution), loss
@@ -183,18 +190,21 @@ def _isotonic(held: HeldOut, base: Curve) -> Curve:
 
 def allow_for_averaging(
     curve: Curve, held: HeldOut, model_noise: float, pilot_noise: float, bias: float
-) -> Curve:
+) -> tuple[Curve, Curve]:
     """Adapt a curve fitted on single models' scores to the average of models that is shipped.
 
     A single model's logit is the average's plus `bias` plus an error, whose variance comes from
     the learner and from the pilot. The error flattened the fitted slope by its share of the
     logits' spread, and lowered the intercept. Both are undone to first order in that variance.
     The pilot's error weighs more on the intercept, because it also decided which rows were kept.
+
+    Returns the curve to ship, and one that spreads single models' scores as the shipped ones will
+    be, for choosing the threshold.
     """
     noise = model_noise + pilot_noise
-    if curve.method in ("formula", "isotonic") or noise <= 0:
-        return curve
-    z = curve.logits(held.margin, held.log_trained)
+    if curve.knots or noise <= 0:
+        return curve, curve
+    z = curve.logits(held.margin, held.log_trained).clip(-40, 40)
     q = expit(z - held.log_kept)
     information = q * (1 - q) * (1.0 if held.weight is None else held.weight) + 1e-300
     centre = float(np.average(z, weights=information))
@@ -202,7 +212,12 @@ def allow_for_averaging(
     # The expansion holds for small errors only.
     trust = min(1.0, spread / (4 * noise))
     if not trust:
-        return curve
-    slope = 1 + trust * noise / spread
+        return curve, curve
+    flattened = 1 + trust * noise / spread
     lean = noise / 2 - model_noise * float(np.average(q, weights=information))
-    return curve.stretched(slope, centre * (1 - slope) + trust * (lean + bias))
+    slope, shift = (1.0, -trust * bias) if curve.method == "formula" else (flattened, trust * lean)
+    narrower = slope / flattened**0.5
+    stand_in = curve.stretched(narrower, centre * (1 - narrower) + shift)
+    if curve.method == "formula":
+        return curve, stand_in
+    return curve.stretched(slope, centre * (1 - slope) + shift + trust * bias), stand_in

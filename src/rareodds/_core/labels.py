@@ -74,9 +74,15 @@ def choose_event(
             f"{name} never has the value {plain(pos_label)!r}.",
             f"Name one of its values as the event: {listed(classes, 10)}.",
         )
+    if len(classes) > 2 and classes.dtype.kind == "f" and (classes % 1).any():
+        raise InputError(
+            f"{name} holds fractions ({listed(classes, 3)}), so it looks like scores.",
+            "Pass the labels there.",
+            cli="Name the labels in --target.",
+        )
     if len(classes) > 2:
         reason = f"has {len(classes):,} values ({listed(classes, 3)})"
-    elif classes[1] == 1 and classes[0] in (0, -1):
+    elif (classes[0], classes[1]) in ((0, 1), (-1, 1), ("0", "1"), ("-1", "1")):
         return Labels(classes, 1)
     elif sampled:
         reason = f"has the values {listed(classes)}, and in a sample either may be the rarer"
@@ -109,7 +115,8 @@ def label_array(y: Any) -> Array:
 def empty_labels(name: str, count: int, first: int) -> InputError:
     """Describe rows that have no label."""
     return InputError(
-        f"{name} has {count:,} empty (NaN) label{'s' * (count > 1)}, the first in row {first + 1}.",
+        f"{name} has {count:,} label{'s' * (count > 1)} empty, NaN, NA or ?, the first in row "
+        f"{first + 1}.",
         "Label those rows, or remove them first.",
         cli="Label those rows, or leave them out with --skip-unlabelled.",
     )

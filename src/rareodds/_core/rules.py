@@ -8,7 +8,7 @@ import numpy as np
 
 from rareodds._core import checks
 from rareodds._core.bounds import precision_floor
-from rareodds._core.errors import InputError, unknown_column
+from rareodds._core.errors import InputError
 from rareodds._core.periods import UNITS, Periods, read_periods
 from rareodds._core.ranking import Ranking
 from rareodds._core.results import to_plain
@@ -188,10 +188,8 @@ class Costs(Rule):
                 checks.positive(cost, f"The cost of a false {kind}")
 
     def __str__(self) -> str:
-        return (
-            f"lowest cost ({self.false_positive} per false alert, "
-            f"{self.false_negative} per missed event)"
-        )
+        alert, miss = (c if isinstance(c, str) else f"{c:g}" for c in vars(self).values())
+        return f"lowest cost ({alert} per false alert, {miss} per missed event)"
 
     def _columns(self) -> list[str]:
         return [c for c in (self.false_positive, self.false_negative) if isinstance(c, str)]
@@ -201,7 +199,10 @@ class Costs(Rule):
             if not isinstance(cost, str):
                 return np.broadcast_to(float(cost), count)
             if cost not in columns:
-                raise unknown_column(cost, list(columns), "X, where the costs are read")
+                raise InputError(
+                    f"The costs are read from a column {cost!r}, and X has none.",
+                    "Pass a table with that column as X.",
+                )
             return checks.amounts(columns[cost], count, f"Column {cost!r}")
 
         return read(self.false_positive), read(self.false_negative)

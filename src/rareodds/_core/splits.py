@@ -85,8 +85,8 @@ def time_split(rows: Rows, start: float, gap: float, purpose: str) -> Split:
                 raise InputError(
                     f"{name} has no {kind} among its {side.sum():,} rows{row}. In the time "
                     f"column, the positives run from {first} to {last}.",
-                    "Move test_from, shorten the gap, or use a longer stretch of data.",
-                    cli="Move --test-from, shorten --gap, or use a longer stretch of data.",
+                    "Use a longer stretch of data or a shorter gap"
+                    + (", or start the test period elsewhere." if purpose == "test" else "."),
                 )
     return split
 

@@ -8,16 +8,18 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rareodds._core.labels import unquoted
 from rareodds._files import dates, numbers
 
-Kind = Literal["empty", "boolean", "integer", "float", "datetime", "text"]
+Kind = Literal["empty", "boolean", "integer", "float", "date", "datetime", "text"]
+
+DATES = ("date", "datetime")
 
 ARROW_TYPES = {
     "empty": pa.float64(),
     "boolean": pa.bool_(),
     "integer": pa.int64(),
     "float": pa.float64(),
+    "date": pa.date32(),
     "datetime": pa.timestamp("us"),
     "text": pa.string(),
 }
@@ -35,6 +37,13 @@ class Reading:
     #: The cells that this rests on.
     evidence: tuple[str, ...] = ()
 
+    @property
+    def measures(self) -> bool:
+        """Whether these are many different decimals, but for a stray word or two."""
+        words = [text for text in self.evidence if not numbers.decimals_that_fit([text])]
+        decimals = sum("." in text or "," in text for text in self.evidence)
+        return len(words) <= 2 and decimals >= max(20, len(self.evidence) / 2)
+
     def widened(self, cells: Iterable[str]) -> "Reading":
         """The reading once these cells are taken into account too."""
         return infer([*self.evidence, *cells])
@@ -42,8 +51,7 @@ class Reading:
 
 def infer(cells: Iterable[str | None]) -> Reading:
     """The narrowest kind that holds every cell. Codes such as 007 are text."""
-    distinct = dict.fromkeys(unquoted(cell) for cell in set(cells) if cell is not None)
-    texts = tuple(sorted(text for text in distinct if text.lower() not in numbers.MISSING))
+    texts = tuple(sorted(set(numbers.tidy(pa.array(set(cells), pa.string())).to_pylist()) - {None}))
     if not texts:
         return Reading("empty")
     if all(text.lower() in ("true", "false") for text in texts):
@@ -56,7 +64,7 @@ def infer(cells: Iterable[str | None]) -> Reading:
         marked = any("." in text or "," in text for text in texts)
         return Reading("float", tuple(sorted(marks, reverse=True)) if marked else (), texts)
     if orders := dates.orders_that_fit(texts):
-        return Reading("datetime", tuple(orders), texts)
+        return Reading("datetime" if any(":" in t for t in texts) else "date", tuple(orders), texts)
     return Reading("text", (), texts)
 
 
@@ -75,6 +83,10 @@ def convert(cells: pa.Array, kind: Kind, style: str) -> tuple[pa.Array, pa.Array
     cells = numbers.tidy(cells)
     if kind == "datetime":
         values, bad = dates.parse(cells, style)
+    elif kind == "date":
+        values, bad = dates.parse(cells, style)
+        values = pc.cast(values, target, safe=False)
+        bad = pc.or_(bad, pc.fill_null(pc.match_substring(cells, ":"), False))
     elif kind == "boolean":
         lower = pc.utf8_lower(cells)
         values = pc.equal(lower, "true")

@@ -83,7 +83,9 @@ def survey(table: Table, name: str, positive: str | None, sampled: bool, skip: b
         else dict(zip(keys, shown, strict=True)).get(label_key(positive), positive)
     )
     last_is_rarer = len(keys) > 1 and counts[-1] <= counts[0]
-    labels = choose_event(np.array(shown), last_is_rarer, f"Column {name!r}", wanted, sampled)
+    labels = choose_event(
+        np.array(shown), last_is_rarer, f"Column {name!r} of {table.label}", wanted, sampled
+    )
     return LabelColumn(name, labels, {key: at for at, key in enumerate(keys)}, counts, unlabelled)
 
 

@@ -45,6 +45,8 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     or of a LightGBM classifier. An earlier file at `path` stays whole if writing fails.
     """
     members: dict[str, bytes] = {}
+    if isinstance(model, str | os.PathLike):
+        raise InputError("save got a path first.", "Call save(model, path).")
     if not isinstance(model, Model):
         raise _unsupported(model)
     check_is_fitted(model)

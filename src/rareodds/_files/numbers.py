@@ -6,23 +6,9 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-#: What stands for a missing value among numbers, dates and labels, in lower case.
-MISSING = (
-    "",
-    "na",
-    "n/a",
-    "nan",
-    "null",
-    "none",
-    "nat",
-    "<na>",
-    "?",
-    "-",
-    "--",
-    ".",
-    "#n/a",
-    "\\n",
-)
+#: What stands for a missing value among numbers and dates, in lower case.
+MISSING = ["", "na", "n/a", "nan", "null", "none", "nat", "<na>", "?", "-", "--", ".", "\\n"]
+MISSING += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
 
 _SIGNS = "[$€£¥￥]"
 _SPACES = " \u00a0\u202f'’"
@@ -56,8 +42,19 @@ def decimals_that_fit(texts: Iterable[str]) -> set[str]:
 
 
 def tidy(cells: pa.Array) -> pa.Array:
-    """Trim the cells, and turn the marks for a missing value into nulls."""
-    cells = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), r"^'\s*(.*?)\s*'$", r"\1")
+    """Trim cells, narrow wide digits, bring an accountant's minus forward, and null the gaps."""
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        # NFKC would also turn a power into a plain digit.
+        wide = pc.match_substring_regex(cells, "[０-９]")
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
+    cells = pc.utf8_trim_whitespace(cells)
+    for start, end, pattern, replacement in (
+        ("'", "'", r"^'\s*(.*?)\s*'$", r"\1"),
+        ("(", ")", r"^\((.*[0-9].*)\)$", r"-\1"),
+        ("", "-", r"^([0-9][0-9., ]*)-$", r"-\1"),
+    ):
+        if pc.any(pc.and_(pc.starts_with(cells, start), pc.ends_with(cells, end))).as_py():
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
     return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)), None, cells)
 
 

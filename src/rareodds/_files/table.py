@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from rareodds._core.errors import InputError, listed, unknown_column
 from rareodds._core.types import Ints
-from rareodds._files import cells
+from rareodds._files import cells, numbers
 from rareodds._files.cells import Kind, Reading
 from rareodds._files.options import ReadOptions
 from rareodds._files.sources import Source, open_source
@@ -63,6 +63,8 @@ class Table:
         self.source, self.paths, self.label, self.options = source, paths, label, options
         self.watcher: Watcher = lambda rows, done: None
         self.notes: list[str] = []
+        #: The order to assume for dates that the file leaves in doubt.
+        self.usual_date_order: str | None = None
         header = [cell.strip().removeprefix("\ufeff") for cell in source.header]
         self.names = [cell or f"column{at}" for at, cell in enumerate(header)]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -136,6 +138,16 @@ class Table:
         }
         return self.options.decimal or (marks.pop() if len(marks) == 1 else None)
 
+    @property
+    def date_order(self) -> str | None:
+        """Whether the file puts the day or the month first, if the user or its columns tell."""
+        orders = {r.styles[0] for r in self._readings.values() if _tells_order(r)}
+        return self.options.date_order or (orders.pop() if len(orders) == 1 else None)
+
+    def measures(self, name: str) -> bool:
+        """Whether a column of text starts with measurements, which make no sense as categories."""
+        return name in self._readings and self._readings[name].measures
+
     def retrying(self, work: Callable[[], Out]) -> Out:
         """Do work that reads batches, and start it again if a column's type changes on the way."""
         while True:
@@ -192,11 +204,12 @@ class Table:
         cell = f"row {start + at + 1:,} has {raw[at].as_py()[:60]!r}"
         after = before.widened(pc.unique(raw.filter(bad))[:_HEAD_ROWS].to_pylist())
         same = (after.kind, after.styles) == (before.kind, before.styles)
-        if name in self._forced and (same or after.kind != kind):
+        if name in self._forced and (same or not _alike(after.kind, kind)):
             wanted = "dates" if kind == "datetime" else "numbers"
             raise InputError(
                 f"Column {name!r} of {self.label} must hold {wanted}, but {cell}.",
-                "Mend that cell, or check --decimal and --date-order.",
+                "Mend or empty that cell, or check that this is the right column. If it is a "
+                "feature that holds codes, name it in --categorical when you fit.",
             )
         after = replace(after, kind="text") if same else after
         if after.kind == "text" and before.kind != "empty":
@@ -218,13 +231,15 @@ class Table:
 
     def _style(self, name: str) -> str | None:
         reading, kind = self._readings[name], self.kind(name)
-        styles = reading.styles if reading.kind == kind else ()
-        if kind == "datetime":
-            orders = {r.styles[0] for r in self._readings.values() if _tells_order(r)}
-            chosen = self.options.date_order or (orders.pop() if len(orders) == 1 else None)
+        styles = reading.styles if _alike(reading.kind, kind) else ()
+        if kind == "float" and reading.kind == "text":
+            numeric = [cell for cell in reading.evidence if numbers.decimals_that_fit([cell])]
+            styles = cells.infer(numeric).styles
+        if kind in cells.DATES:
+            chosen = self.date_order
             if len(styles) == 1 and not self.options.date_order:
                 return styles[0]
-            return chosen or (None if styles else "dmy")
+            return chosen or self.usual_date_order or (None if styles else "dmy")
         if kind != "float" or self.options.decimal or len(styles) < 2:
             return self.options.decimal or (styles[0] if styles else self.decimal or ".")
         # Only where semicolons or the like part the cells may a point or a comma be either mark.
@@ -246,7 +261,7 @@ class Table:
     def _ambiguous(self, name: str) -> InputError:
         reading = self._readings[name]
         example = next(cell for cell in reading.evidence if len(cells.infer([cell]).styles) > 1)
-        if reading.kind == "datetime":
+        if reading.kind in cells.DATES:
             doubt, fix = "the day or the month comes first", "--date-order dmy or --date-order mdy"
         else:
             doubt, fix = (
@@ -260,9 +275,13 @@ class Table:
         )
 
 
+def _alike(first: Kind, second: Kind | None) -> bool:
+    return first == second or (first in cells.DATES and second in cells.DATES)
+
+
 def _tells_order(reading: Reading) -> bool:
     """Whether a column's dates put the year last and still leave no doubt."""
-    settled = reading.kind == "datetime" and len(reading.styles) == 1
+    settled = reading.kind in cells.DATES and len(reading.styles) == 1
     return settled and any(
         re.match(r"(1[3-9]|[23]\d)[-/]\d|\d\d?[-/](1[3-9]|[23]\d)[-/]", c) for c in reading.evidence
     )

@@ -35,7 +35,7 @@ class Output:
     decimal: str = "."
 
     def __post_init__(self) -> None:
-        if self.excel and self.format not in ("csv", "tsv"):
+        if not self.keeps_text and self.excel:
             raise InputError("--excel writes a CSV.", "End --out in .csv.")
 
     @property

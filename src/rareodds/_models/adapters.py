@@ -1,6 +1,7 @@
 """Training and scoring other people's classifiers, each in the way that it asks for."""
 
 import inspect
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -20,7 +21,16 @@ from rareodds._models import tables
 from rareodds._models.learner import TreeLearner
 from rareodds._models.trees import count_threads
 
-_EARLY_STOPPING = ("early_stopping_rounds", "early_stopping_round", "early_stopping")
+# LightGBM has several names for each of these.
+_EARLY_STOPPING = (
+    "early_stopping_rounds",
+    "early_stopping_round",
+    "early_stopping",
+    "n_iter_no_change",
+)
+_ROUNDS = re.compile(
+    r"n_estimators|num_(iteration|tree|round)s?|n_iter|max_iter|nrounds|num_boost_round"
+)
 
 
 def last_step(estimator: Any) -> Any:
@@ -97,7 +107,8 @@ def stops_early(estimator: Any) -> list[str]:
     if not (is_lightgbm(final) or is_xgboost(final)):
         return []
     params = final.get_params()
-    return [name for name in (*_EARLY_STOPPING, "n_iter_no_change") if params.get(name)]
+    by_callback = any(type(c).__name__ == "EarlyStopping" for c in params.get("callbacks") or ())
+    return [name for name in _EARLY_STOPPING if params.get(name)] + ["callbacks"] * by_callback
 
 
 def without_early_stopping(estimator: Any, fitted: list[Any]) -> Any:
@@ -109,7 +120,8 @@ def without_early_stopping(estimator: Any, fitted: list[Any]) -> Any:
         rounds = round(
             float(np.mean([b or f.n_estimators for b, f in zip(best, finals, strict=True)]))
         )
-        last_step(copy).set_params(n_estimators=rounds, **dict.fromkeys(names))
+        counts = filter(_ROUNDS.fullmatch, last_step(copy).get_params())
+        last_step(copy).set_params(**dict.fromkeys(counts, rounds), **dict.fromkeys(names))
     return copy
 
 
@@ -161,11 +173,11 @@ def fit_on(estimator: Any, train: Examples, held: Examples | None) -> Any:
 def _fit_pipeline(pipeline: Pipeline, train: Examples, held: Examples | None) -> Pipeline:
     if held is None and train.weight is None:
         return pipeline.fit(train.X, train.labels)
-    if held is None and sklearn.get_config()["enable_metadata_routing"]:
-        return pipeline.fit(train.X, train.labels, sample_weight=train.weight)
     if held is None and not isinstance(pipeline[-1], Pipeline):
         weights = {f"{pipeline.steps[-1][0]}__sample_weight": train.weight}
-        return pipeline.fit(train.X, train.labels, **weights)
+        # The weights may be of our making, so the user can't be expected to have routed them.
+        with sklearn.config_context(enable_metadata_routing=False):
+            return pipeline.fit(train.X, train.labels, **weights)
     # Validation rows must pass through the transformers, which Pipeline.fit would not do.
     if len(pipeline) > 1:
         head = pipeline[:-1]
@@ -185,8 +197,17 @@ class Scorer:
     index: int
     #: For a booster trained with offsets, the constant that stands in for them.
     intercept: float | None = None
-    #: For a decision function, the factor that brings it near the scale of a logit.
+    #: For a decision function, the shift and the factor that bring it near the scale of a logit.
+    shift: float = 0.0
     unit: float = 1.0
+
+    def standardised(self, X: Any) -> "Scorer":
+        """Scale a decision function by its values on some rows: each fit has a scale of its own."""
+        if self.gives_probabilities:
+            return self
+        margin = self.margin(X)
+        centre, spread = float(margin.mean()), float(margin.std())
+        return replace(self, shift=-centre, unit=2 / spread if spread > 1e-9 * abs(centre) else 1.0)
 
     @property
     def gives_probabilities(self) -> bool:
@@ -220,7 +241,8 @@ class Scorer:
             return np.asarray(sign * logit(self.probabilities(X)[:, 1]))
         if self.gives_probabilities:
             return np.asarray(logit(self.probabilities(X)[:, self.index]))
-        return sign * self.unit * np.asarray(estimator.decision_function(X), float).ravel()
+        margin = sign * np.asarray(estimator.decision_function(X), float).ravel()
+        return self.unit * (margin + self.shift)
 
     def probabilities(self, X: Any) -> Floats:
         """The estimator's own ``predict_proba``."""

@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError
+from rareodds._core.metrics import entropy
 from rareodds._core.types import Bools, Floats
 from rareodds._models.base import whole_number
 from rareodds._models.learner import Lesson, TreeLearner
@@ -129,6 +130,8 @@ class BoostedTrees(TreeLearner):
         )
         patience = self.n_iter_no_change
         patience = max(5, round(1.5 / rate)) if patience == "auto" else int(patience)
+        # Where the classes are separable, the loss would creep down for ever.
+        least_gain = 1e-5 * float(entropy(np.average(lesson.y, weights=lesson.weight)))
         parts = [
             (part_of(data, s.train), part_of(data, s.held) if s.held.any() else None)
             for s in lesson.splits
@@ -142,7 +145,7 @@ class BoostedTrees(TreeLearner):
             if not self.early_stopping or held is None:
                 rounds = min(self.n_estimators, 100) if self.early_stopping else self.n_estimators
                 return lgb.train(params | own, train, rounds, callbacks=callbacks)
-            callbacks.append(lgb.early_stopping(patience, verbose=False))
+            callbacks.append(lgb.early_stopping(patience, verbose=False, min_delta=least_gain))
             return lgb.train(params | own, train, self.n_estimators, [held], callbacks=callbacks)
 
         members = range(len(parts))

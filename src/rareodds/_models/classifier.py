@@ -17,6 +17,7 @@ from rareodds._core.types import Array, Bools, Floats
 from rareodds._models import tables
 from rareodds._models.base import binary_target, record_features
 from rareodds._models.boosted import BoostedTrees
+from rareodds._models.consumed import without_keep_rate
 from rareodds._models.fitting import Fit, finish, sample_and_train
 from rareodds._models.predictor import Predictor
 from rareodds._models.settings import Settings
@@ -145,11 +146,11 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         )
         tables.check_lengths(X, len(rows))
         rows = with_rule_columns(rows, settings.rule, X)
-        trained, findings = sample_and_train(self.estimator, X, rows, labels, settings)
+        learner = without_keep_rate(self.estimator, X, rows.y, keep_rate)
+        trained, findings = sample_and_train(learner, X, rows, labels, settings)
         record_features(self, X)
         fit = finish(trained, labels, settings)
-        self._complete(trained, fit, labels, settings.rule, findings)
-        self.keep_rate_ = trained.sample.share * rows.overall_keep_rate()
+        self._complete(trained, fit, labels, settings.rule, findings, rows.overall_keep_rate())
         warn_of(self.findings_)
         return self
 
@@ -172,12 +173,18 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         return tags
 
     def _complete(
-        self, trained: Trained, fit: Fit, labels: Labels, rule: Rule | float, found: list[Finding]
+        self,
+        trained: Trained,
+        fit: Fit,
+        labels: Labels,
+        rule: Rule | float,
+        found: list[Finding],
+        upstream: float,
     ) -> None:
         self._adopt(fit.predictor, labels, rule)
         self._schema = trained.encoder
         self.sample_indices_ = trained.sample.index[trained.sample.trains]
-        self.keep_rate_ = float(np.exp(trained.log_overall))
+        self.keep_rate_ = trained.sample.share * upstream
         self.decision_, self.threshold_ = fit.decision, fit.decision.threshold
         self.findings_ = found + fit.findings
 

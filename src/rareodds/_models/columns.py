@@ -13,7 +13,7 @@ from rareodds._core.errors import InputError, plain
 from rareodds._core.rows import read_time
 from rareodds._core.types import Array, Floats, Ints
 
-Kind = Literal["number", "category", "datetime"]
+Kind = Literal["number", "category", "datetime", "unused"]
 
 
 def level_text(value: Any) -> str:

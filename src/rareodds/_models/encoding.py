@@ -37,7 +37,7 @@ class Feature:
     @property
     def width(self) -> int:
         """The number of matrix columns."""
-        return len(DATE_PARTS) if self.kind == "datetime" else 1
+        return {"datetime": len(DATE_PARTS), "unused": 0}.get(self.kind, 1)
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,13 @@ class Encoder:
                 raise unknown_column(str(wanted), known, "X")
             forced.add(wanted if isinstance(wanted, str) else known[wanted])
         return cls(tuple(_describe(c, c.name in forced) for c in columns), names is not None)
+
+    def only(self, names: Sequence[str]) -> "Encoder":
+        """Read just these columns. Where columns go by position, the others keep their places."""
+        if not (wanted := set(names)):
+            raise InputError("The learner reads none of the columns.", "Check its transformers.")
+        each = [f if f.name in wanted else Feature(f.name, "unused") for f in self.features]
+        return Encoder(tuple(f for f in each if f.width or not self.named), self.named)
 
     @property
     def names(self) -> list[str]:
@@ -128,6 +135,11 @@ def _source(X: Any, least: int) -> Any:
     if (frame := as_frame(X)) is not None:
         names = column_names(X) or [f"x{j}" for j in range(len(frame.columns))]
         return [Column(n, frame.get_column(c)) for n, c in zip(names, frame.columns, strict=True)]
+    if hasattr(X, "iloc"):
+        raise InputError(
+            "X is a Series, not a table.",
+            "For one row use X.iloc[[i]], and for one column X[[name]].",
+        )
     if isinstance(X, list | tuple):
         array = np.asarray(X)
         X = array if array.dtype.kind in "biufc" else np.array(X, object)
@@ -168,6 +180,8 @@ def _describe(column: Column, categorical: bool) -> Feature:
 
 
 def _encode(feature: Feature, column: Column, report: bool) -> list[Array]:
+    if feature.kind == "unused":
+        return []
     if feature.kind == "number":
         return [column.numbers()]
     if feature.kind == "datetime":

@@ -13,10 +13,10 @@ from rareodds._core.rows import Rows
 from rareodds._core.splits import Split, too_few_rows
 from rareodds._models import adapters, diagnosis, tables
 from rareodds._models.boosted import BoostedTrees
+from rareodds._models.consumed import fit_encoder
 from rareodds._models.cv import runs_forward, users_splits
 from rareodds._models.drawing import draw
 from rareodds._models.encoding import Encoder
-from rareodds._models.learner import TreeLearner
 from rareodds._models.predictor import Predictor, calibrate
 from rareodds._models.screening import screen
 from rareodds._models.settings import Settings
@@ -47,22 +47,12 @@ def fresh_learner(estimator: Any, settings: Settings) -> Any:
     return learner
 
 
-def fit_encoder(learner: Any, X: Any) -> Encoder | None:
-    """The schema of X. None where only the user's own learner can read it, as with raw text."""
-    if isinstance(learner, TreeLearner):
-        return learner._schema(X)
-    try:
-        return Encoder.fit(X)
-    except (ValueError, TypeError):
-        return None
-
-
 def sample_and_train(
     estimator: Any, X: Any, rows: Rows, labels: Labels, settings: Settings
 ) -> tuple[Trained, list[Finding]]:
     """Draw the sample from rows in memory, and train on it."""
     learner = fresh_learner(estimator, settings)
-    encoder = fit_encoder(learner, X)
+    encoder = fit_encoder(learner, X, rows.y)
     splits = users_splits(settings.cv, X, rows, settings.gap_for(rows))
     if splits and rows.time is None and runs_forward(splits):
         # The splitter takes row order for time, so the pilot must not look ahead either.

@@ -56,12 +56,18 @@ def calibrate(trained: Trained, method: str, threads: int) -> tuple[Predictor, S
     if method != "none":
         held = trained.held_out(trained.held & sample.trains)
         curve = fit_curve(held, method)
-        p = curve(everything.margin, everything.log_trained)
-        if method not in ("formula", "isotonic"):
-            model_noise, bias = _members_disagreement(trained, curve)
-            pilot_noise = 0.0 if pilot is None else _pilots_disagreement(trained, curve, threads)
-            curve = allow_for_averaging(curve, held, model_noise, pilot_noise, bias)
+        # The formula leaves a forest's zeros infinite, so their spread can't be measured.
+        measurable = method != "formula" or not trained.scorer.bounded
+        model_noise, bias = _members_disagreement(trained, curve) if measurable else (0.0, 0.0)
+        pilot_noise = 0.0 if pilot is None else _pilots_disagreement(trained, curve, threads)
+        curve, stand_in = allow_for_averaging(curve, held, model_noise, pilot_noise, bias)
         predictor = replace(predictor, curve=curve, pilot=pilot)
+        p = stand_in(everything.margin, everything.log_trained)
+    # Negatives that no member trained on can be scored just as new rows will be.
+    index, margin = trained.unseen
+    if len(index):
+        rows = None if predictor.pilot is None else tables.take(sample.X, index)
+        p[~sample.trains[trained.held]] = predictor.from_margin(margin, rows, threads)
     population = sample.rows.thinned(sample.reach)
     periods = Periods.of(population, trained.held)
     return predictor, Scored.of(population.take(trained.held), p, periods)

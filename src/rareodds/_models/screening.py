@@ -26,7 +26,7 @@ def screen(X: Any, rows: Rows, encoder: Encoder) -> list[Finding]:
     matrix, y = encoder.transform(tables.take(X, chosen)), rows.y[chosen]
     weight = rows.population_weight()[chosen]
     findings, at = [], 0
-    for feature in encoder.features:
+    for feature in (feature for feature in encoder.features if feature.width):
         values, at = np.asarray(matrix[:, at], float), at + feature.width
         if y.sum() >= _LEAST_POSITIVES and (how := _giveaway(feature, values, y, weight)):
             message = f"Column {feature.name!r} gives the label away: {how}."

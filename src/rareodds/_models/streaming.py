@@ -17,7 +17,8 @@ from rareodds._core.types import Floats, Ints
 from rareodds._models import tables
 from rareodds._models.base import record_features
 from rareodds._models.classifier import DownsampledClassifier, with_rule_columns
-from rareodds._models.fitting import Fit, finish, fit_encoder, train_on
+from rareodds._models.consumed import fit_encoder
+from rareodds._models.fitting import Fit, finish, train_on
 from rareodds._models.pilot import Halves, Pilot, Trial, early_block_end, fit_pilot, lesson_size
 from rareodds._models.settings import Settings
 from rareodds._models.sieve import PROBE, Candidates, Sample, Sieve, spare_rate
@@ -70,6 +71,11 @@ class Census:
             population += float(np.where(rows.y, 0, 1 / rows.keep_rate).sum())
             times += [] if rows.time is None else [rows.time[rows.y]]
         return cls(positives, negatives, population, np.concatenate(times) if times else None)
+
+    @property
+    def keep_rate(self) -> float:
+        """The share of the population's negatives that the source holds."""
+        return self.negatives / self.population_negatives
 
     def lesson_rates(self) -> tuple[float, float]:
         """The shares of the positives and of the negatives that the pilots learn from."""
@@ -131,7 +137,7 @@ class Stream(Protocol):
 
 def pilot_from(lesson: Chunk, census: Census, learner: Any, settings: Settings) -> Trial | None:
     """Fit the pilots on a uniform sample of each class."""
-    encoder = fit_encoder(learner, lesson.X)
+    encoder = fit_encoder(learner, lesson.X, lesson.rows.y)
     if encoder is None:
         return None
     prevalence = census.positives / (census.positives + census.negatives)
@@ -241,10 +247,11 @@ def fit_on_sample(
     if rows.groups is not None:
         rows = replace(rows, groups=np.unique(rows.groups, return_inverse=True)[1])
     sample = replace(sample, rows=with_rule_columns(rows, settings.rule, sample.X))
-    trained, findings = train_on(learner, sample, labels, settings, fit_encoder(learner, sample.X))
+    trained, findings = train_on(
+        learner, sample, labels, settings, fit_encoder(learner, sample.X, rows.y)
+    )
     settings.progress("calibrating")
     fit = finish(trained, labels, settings)
     record_features(model, sample.X)
-    model._complete(trained, fit, labels, settings.rule, findings)
-    model.keep_rate_ = sample.share * census.negatives / census.population_negatives
+    model._complete(trained, fit, labels, settings.rule, findings, census.keep_rate)
     return fit

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -56,6 +57,17 @@ class Trained:
     def log_overall(self) -> float:
         """The log of the overall keep rate, upstream and here."""
         return float(np.log(self.sample.share)) + self.log_upstream
+
+    @cached_property
+    def unseen(self) -> tuple[Ints, Floats]:
+        """The held-out negatives that no member trained on, and their scores as they would ship."""
+        sample = self.sample
+        # Another member may have trained on the group of such a row.
+        shared = sample.rows.groups is not None and self.averaged and len(self.members) > 1
+        index = np.flatnonzero(self.held & ~sample.trains & (not shared))
+        if not self.averaged or len(self.members) < 2 or not len(index):
+            return index, self.margin[index]
+        return index, self.scorer.margin(tables.take(sample.X, index))
 
     def held_out(self, chosen: Bools | Ints) -> HeldOut:
         """The held-out scores of some rows."""
@@ -130,9 +142,6 @@ def train(
         margin[split.held], held = member(np.flatnonzero(split.held)), held | split.held
     if np.isnan(margin).any():
         raise InputError("The estimator gave NaN scores.", "Check its features and parameters.")
-    if not scorer.gives_probabilities:
-        scorer = replace(scorer, unit=2 / (float(margin[held & sample.trains].std()) or 1.0))
-        margin *= scorer.unit
     upstream = float(np.log(rows.overall_keep_rate()))
     return Trained(
         sample,
@@ -190,8 +199,13 @@ def _train_theirs(estimator: Any, task: _Task) -> tuple[Scorer, list[Member], bo
         whole = adapters.without_early_stopping(estimator, fitted)
         final = adapters.fit_on(whole, part(sample.trains), None)
 
-    def member(model: Any) -> Member:
-        scorer = Scorer(model, task.labels.index, intercept)
+    used = np.flatnonzero(sample.trains)
+    some = tables.take(sample.X, used[:: len(used) // 5000 + 1])
+    scorers = [
+        Scorer(model, task.labels.index, intercept).standardised(some) for model in (final, *fitted)
+    ]
+
+    def member(scorer: Scorer) -> Member:
         return lambda index: scorer.margin(tables.take(sample.X, index))
 
-    return Scorer(final, task.labels.index, intercept), [member(model) for model in fitted], False
+    return scorers[0], [member(scorer) for scorer in scorers[1:]], False

@@ -104,6 +104,8 @@ def about_study(result: Study) -> list[Sentence]:
         if _log_loss(result, rival, name).winner == rival:
             text += f" If that last bit of quality matters, {rival} did better."
             break
+    if warned := dict.fromkeys(f.code for f in result.findings if f.severity == "warning"):
+        text += f" Before you rely on it, see the warnings: {', '.join(warned)}."
     return [*sentences, ("What to use.", text)]
 
 

@@ -81,8 +81,9 @@ class Evaluation(HasPage):
     _curves: Curves = unlisted()
     _sampled_thresholds: Floats | None = unlisted()
 
-    def _text(self) -> str:
-        values = {name: getattr(self, name) for name in METRICS}
+    def _text(self, *, calibration: bool = True) -> str:
+        # Rows that a curve was fitted on look calibrated whatever the truth.
+        values = {name: getattr(self, name) for name in (METRICS if calibration else METRICS[:5])}
         values |= {name: getattr(self.decision, name) for name in ("precision", "recall", "f1")}
         lines = [
             [name, f"{value:.4g}", "{:.4g} to {:.4g}".format(*self.intervals[name])]

@@ -20,6 +20,14 @@ def calibration_findings(
     result: "Evaluation", trained_keep_rate: float | None, corrected_here: bool
 ) -> list[Finding]:
     """Explain a level or a slope that is clearly off."""
+    if (
+        result.roc_auc < 0.5 - 1 / np.sqrt(result.counts.positives)
+        and result.intervals.get("roc_auc", (0, 0))[1] < 0.5
+    ):
+        auc = f"{result.roc_auc:.2f}"
+        message = f"The scores run backwards: their ROC AUC for {result.pos_label!r} is {auc}."
+        remedy = "Use the other class's scores, or name the other label as the event."
+        return [Finding("scores_reversed", "warning", message, remedy)]
     ratio, shift = result.predicted_over_observed, result.calibration_intercept
     error = 3 / np.sqrt(result.counts.positives)
     low, high = result.intervals.get("predicted_over_observed", (ratio, ratio))
@@ -105,3 +113,16 @@ def drift(train: Rows, test: Rows) -> list[Finding]:
             "arriving, leave those rows out (until=, or --until).",
         )
     ]
+
+
+def overlap(train: Rows, test: Rows) -> list[Finding]:
+    """Warn where test rows that the user chose go against the time or the groups."""
+    if train.time is not None and test.time is not None:
+        share, how = np.mean(test.time < train.time.max()), "are earlier than some training row"
+    elif train.groups is not None and test.groups is not None:
+        share, how = np.isin(test.groups, train.groups).mean(), "are of a group that also trains"
+    else:
+        return []
+    message = f"{100 * share:.3g}% of the test rows {how}, so the figures may be too good."
+    remedy = "Let the study split the rows, or choose test rows that are new."
+    return [Finding("test_overlaps_training", "warning", message, remedy)] if share else []

@@ -18,11 +18,12 @@ from rareodds._core.types import Floats, Ints
 from rareodds._models import tables
 from rareodds._models.base import generator
 from rareodds._models.classifier import with_rule_columns
+from rareodds._models.consumed import without_keep_rate
 from rareodds._models.diagnosis import few_positives
 from rareodds._models.fitting import sample_and_train
 from rareodds._models.settings import Settings
 from rareodds._models.training import Trained
-from rareodds._workflows.findings import drift
+from rareodds._workflows.findings import drift, overlap
 
 _LEAST_ROWS_PER_CLASS = 8
 
@@ -52,13 +53,16 @@ class Holdout:
     labels: Labels
     periods: Periods | None
     how: str
+    #: The keep rate as it was given, which may name its column.
+    keep_rate: Any
     #: Rows in the gap or past the end, which are on neither side.
     unused: int = 0
 
     def train(self, estimator: Any, settings: Settings) -> tuple[Trained, list[Finding], float]:
         """Sample and train, and say how many seconds it took."""
         start, labels = clock.perf_counter(), self.labels.as_pair()
-        trained, findings = sample_and_train(estimator, self.X, self.rows, labels, settings)
+        learner = without_keep_rate(estimator, self.X, self.rows.y, self.keep_rate)
+        trained, findings = sample_and_train(learner, self.X, self.rows, labels, settings)
         return trained, findings, clock.perf_counter() - start
 
     def scored(self, p: Floats) -> Scored:
@@ -77,7 +81,8 @@ class Holdout:
 
     def findings(self) -> list[Finding]:
         """What the split itself reveals."""
-        return few_positives(self.test.positives, "The test rows") + drift(self.rows, self.test)
+        few = few_positives(self.test.positives, "The test rows")
+        return few + drift(self.rows, self.test) + overlap(self.rows, self.test)
 
 
 def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Holdout:
@@ -96,14 +101,21 @@ def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Ho
     rows = with_rule_columns(rows, settings.rule, X)
     if rows.time is None and (plan.test_from is not None or plan.until is not None):
         raise InputError("A date is given, but no time.", "Pass time=.", cli="Add --time COL.")
+    rate = given.get("keep_rate")
     if isinstance(plan.test, tuple) and len(plan.test) == 2:
         X_test, test = _separate(*plan.test, labels, settings, given)
         index, how = np.arange(len(test)), "a separate table"
-        return Holdout(X, rows, X_test, test, index, len(test), labels, Periods.of(test), how)
+        return Holdout(X, rows, X_test, test, index, len(test), labels, Periods.of(test), how, rate)
     split, how = _split(rows, plan, settings)
     train, held = np.flatnonzero(split.train), np.flatnonzero(split.held)
     # An alert budget is for whole periods, of which a random split leaves training only a part.
-    periods = Periods.of(rows, split.train) if rows.time is None or plan.test is not None else None
+    in_time = (
+        rows.time is not None
+        and plan.test is None
+        and rows.period is not None
+        and np.ptp(rows.period) > 0
+    )
+    periods = None if in_time else Periods.of(rows, split.train)
     coverage = 1.0 if periods is None else periods.coverage
     return Holdout(
         tables.take(X, train),
@@ -115,6 +127,7 @@ def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Ho
         labels,
         Periods.of(rows, split.held),
         how,
+        rate,
         len(rows) - len(train) - len(held),
     )
 
@@ -152,7 +165,10 @@ def _split(rows: Rows, plan: Plan, settings: Settings) -> tuple[Split, str]:
         if held.dtype != bool or held.shape != (len(rows),):
             raise InputError("test is neither (X, y) nor a boolean for each row.", "Pass either.")
         _need_both_classes(rows.y[held & inside])
-        return Split(~held & inside, held & inside), "the rows given as the test set"
+        train, gap = ~held & inside, settings.gap_for(rows)
+        if rows.time is not None and gap:
+            train &= rows.time < rows.time[held & inside].min() - gap
+        return Split(train, held & inside), "the rows given as the test set"
     share = 0.25 if plan.test_size is None else checks.share(plan.test_size, "The test size")
     if min(rows.y[inside].sum(), (~rows.y[inside]).sum()) < _LEAST_ROWS_PER_CLASS:
         raise too_few_rows(rows.take(inside), _LEAST_ROWS_PER_CLASS)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError, one_of
 from rareodds._core.labels import read_labels
+from rareodds._core.odds import both_columns
 from rareodds._models.adapters import last_step
 from rareodds._workflows.evaluation import evaluate
 
@@ -46,10 +48,17 @@ class PopulationScorer:
             return float(
                 getattr(evaluate(y, flagged, intervals=False, **given).decision, self.metric)
             )
-        value = getattr(
-            evaluate(y, estimator.predict_proba(X), intervals=False, **given), self.metric
-        )
+        if self.metric in _GAINS and not hasattr(estimator, "predict_proba"):
+            ranks = rankdata(estimator.decision_function(X))
+            p = both_columns(ranks / (len(ranks) + 1), 1)
+        else:
+            p = estimator.predict_proba(X)
+        value = getattr(evaluate(y, p, intervals=False, **given), self.metric)
         return float(-value if self.metric in _LOSSES else value)
+
+    def _accept_sample_weight(self) -> bool:
+        """A search with several scorers asks each this, and fails if it can't."""
+        return True
 
     def get_metadata_routing(self) -> Any:
         """Ask for `keep_rate` and `sample_weight`, where metadata routing is on."""

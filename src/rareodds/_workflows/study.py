@@ -232,7 +232,9 @@ class _Run:
             changed = {"sampling": own.sampling, "calibration": own.calibration, **vars(own.budget)}
             model = DownsampledClassifier(**self.template.get_params(deep=False) | changed)
             model.set_params(random_state=own.seed, pos_label=labels.positive)
-            model._complete(trained, done, labels, own.rule, found)
+            model._complete(
+                trained, done, labels, own.rule, found, holdout.rows.overall_keep_rate()
+            )
             record_features(model, holdout.X)
             p = done.predictor.from_margin(margin, holdout.X_test, own.threads)
             self.models[name] = model

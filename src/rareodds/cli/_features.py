@@ -20,13 +20,9 @@ from rareodds.cli._labelled import Labelled, Part
 def read_by_rule(rule: Rule | float, labelled: Labelled) -> list[str]:
     """The table's columns that the rule reads."""
     names = [name for name in rule_columns(rule) if name in labelled.table.names]
-    return [
-        name
-        for name in names
-        if not (
-            labelled.time and name in UNITS and labelled.table.kind(labelled.time) == "datetime"
-        )
-    ]
+    time = labelled.time and labelled.table.schema([labelled.time]).types[0]
+    dated = bool(time) and pa.types.is_temporal(time)
+    return [name for name in names if not (dated and name in UNITS)]
 
 
 def check_rule_columns(rule: Rule | float, part: Part) -> None:
@@ -64,6 +60,8 @@ class Features:
             raise InputError(
                 f"--categorical names {idle[0]!r}, which is no feature.", "Drop one flag."
             )
+        # One stray word must not turn measurements into thousands of categories.
+        table.force({n: "float" for n in features if table.measures(n) and n not in categorical})
         ignored = [name for name in read_by_rule(rule, labelled) if name in others]
         return cls(features + ignored, make_learner(flags, categorical, ignored), identifier)
 

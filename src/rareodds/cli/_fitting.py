@@ -62,6 +62,7 @@ def run_fit(
             model.set_params(pos_label=labels.positive), learner, sample, labels, census, settings
         )
         model._source = {"data": Path(table.label).name, "target": labelled.target}
+        model._source |= {"date_order": table.date_order} if table.date_order else {}
         save(model, out)
         held = replace(
             measure(fit.held_out, fit.decision, with_intervals=True), name="held-out rows"
@@ -81,7 +82,7 @@ def run_fit(
         "These figures are from the held-out rows that set the curve and the threshold "
         f"({fit.decision.rule}).\n"
     )
-    say(f"{held._text()}\n\nModel: {out}")
+    say(f"{held._text(calibration=False)}\n\nModel: {out}")
 
 
 def _census(labelled: Labelled) -> Census:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError
+from rareodds._core.errors import InputError, listed
 from rareodds._core.odds import keep_rate_from_prevalence
 from rareodds._core.rates import KEEP_RATE
 from rareodds._core.rows import Rows, describe_rows, read_moment, read_time
@@ -47,6 +47,11 @@ class Labelled:
             raise InputError(
                 "--keep-rate and --prevalence both say how the rows were sampled.", "Keep one."
             )
+        if self.target in (self.weight, self.group, self.time):
+            raise InputError(
+                f"{self.target!r} is the target, and has a second role.",
+                "Name another column for that.",
+            )
         if flags.until is not None and self.time is None:
             raise InputError("--until goes with --time.", "Add --time COL.")
         self.rate = (
@@ -77,6 +82,9 @@ class Labelled:
         positive = flags.positive if like is None else str(like.labels.positive)
         column = survey(self.table, self.target, positive, sampled, flags.skip_unlabelled)
         self.column = column if like is None else same_classes(like, column)
+        if len(column.counts) > 2:
+            others = np.delete(column.labels.classes, column.labels.index)
+            note(f"note: every other label counts as a negative: {listed(others, 10)}")
         if column.unlabelled:
             note(f"note: left out {column.unlabelled:,} row(s) of {self.table.label} with no label")
         if flags.prevalence is not None:

@@ -67,6 +67,7 @@ def run_predict(path: Path, copying: Copying, score: str | None, trained: str | 
         progress() as step,
         opened(copying.data, copying.reading, [Path(copying.out)], step) as table,
     ):
+        table.usual_date_order = model._source.get("date_order")
         if isinstance(model, Calibrator):
             scorer = _calibrator(model, table, score, trained)
         elif score or trained:

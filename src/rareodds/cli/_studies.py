@@ -15,6 +15,7 @@ from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule, read_rule
 from rareodds._core.sampling import Budget
 from rareodds._core.types import Ints
+from rareodds._files.cells import Kind
 from rareodds._files.memory import memory_limit
 from rareodds._files.rates import series
 from rareodds._files.table import Table
@@ -27,6 +28,9 @@ from rareodds.cli._features import Features, check_rule_columns
 from rareodds.cli._flags import Deciding, Learning, Outcome, Reading, Testing
 from rareodds.cli._labelled import Labelled, Part, as_arguments, no_rows
 from rareodds.cli._reports import deliver, report_files
+
+# The kinds under which a test file's column holds whatever the training file's might.
+_WIDEST: dict[Kind, Kind] = {"empty": "float", "integer": "float", "date": "datetime"}
 
 
 @dataclass(frozen=True)
@@ -147,13 +151,8 @@ def _load(
             held.count(step, like=column)
             theirs, their_ids = ([other.find(name) for name in each] for each in (names, raw))
             kinds = {their: table.kind(own) for own, their in zip(names, theirs, strict=True)}
-            other.force(
-                {
-                    name: "float" if k in ("integer", "empty") else k
-                    for name, k in kinds.items()
-                    if k
-                }
-            )
+            other.force({name: _WIDEST.get(kind, kind) for name, kind in kinds.items() if kind})
+            other.usual_date_order = table.date_order
             more = other.retrying(lambda: _read(held, theirs, their_ids, rule, thinned, seed + 1))
         their_typed, their_ids_table = _columns(more, theirs, their_ids)
         mask = np.arange(len(typed) + len(their_typed)) >= len(typed)
@@ -229,6 +228,8 @@ def _stacked(first: pa.Table, second: pa.Table) -> pa.Table:
         try:
             if pa.types.is_integer(own.type) and pa.types.is_floating(their.type):
                 own = own.cast(pa.float64(), safe=False)
+            if pa.types.is_date(own.type) and pa.types.is_timestamp(their.type):
+                own = own.cast(their.type)
             own = own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own
             columns[name] = pa.chunked_array(own.chunks + their.cast(own.type).chunks, own.type)
         except pa.ArrowException:

@@ -48,8 +48,7 @@ def evaluate(
         # The chosen threshold may lie inside a range, which a second pass splits there.
         bins = _aggregate(labelled, score, decision.threshold)
     result = bench(bins).judge(score, bins.scores(), chosen=decision)[1]
-    census = labelled.census
-    counts = replace(result.counts, keep_rate=census.negatives / census.population_negatives)
+    counts = replace(result.counts, keep_rate=labelled.census.keep_rate)
     return replace(result, counts=counts, error_bounds=bins.error_bounds())
 
 
