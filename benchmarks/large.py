@@ -31,7 +31,7 @@ READ = """
 import glob, sys
 import pyarrow.parquet as pq
 for file in sorted(glob.glob(sys.argv[1])):
-    for batch in pq.ParquetFile(file).iter_batches(1 << 17):
+    for batch in pq.ParquetFile(file, pre_buffer=sys.argv[2] == "default").iter_batches(1 << 17):
         pass
 """
 LIGHTGBM = """
@@ -41,7 +41,7 @@ archive = zipfile.ZipFile(sys.argv[2])
 texts = [archive.read(name).decode() for name in archive.namelist() if name.startswith("trees/")]
 boosters = [lgb.Booster(model_str=text) for text in texts]
 for file in sorted(glob.glob(sys.argv[1])):
-    for batch in pq.ParquetFile(file).iter_batches(1 << 17):
+    for batch in pq.ParquetFile(file, pre_buffer=False).iter_batches(1 << 17):
         matrix = np.array([column.to_numpy() for column in batch.columns[:20]]).T
         for booster in boosters:
             booster.predict(matrix)
@@ -108,7 +108,8 @@ def growth(folder, sizes):
     for size in sizes:
         data, out = write_parts(folder, size), folder / "out" / "rows.parquet"
         commands = [
-            ("-c", READ, data),
+            ("-c", READ, data, "default"),
+            ("-c", READ, data, "tuned"),
             fit_command(data, folder / "growth.rareodds"),
             ("-m", "rareodds", "sample", data, "--target", "y", "--keep", 0.01, "--out", out),
             (
@@ -124,7 +125,17 @@ def growth(folder, sizes):
             ),
         ]
         rows.append([f"{size:,}", *(cell(measure(*command)) for command in commands)])
-    common.print_table(["rows", "reading alone", "fit", "sample", "predict (20 trees)"], rows)
+    common.print_table(
+        [
+            "rows",
+            "reading, PyArrow's defaults",
+            "reading, tuned",
+            "fit",
+            "sample",
+            "predict (20 trees)",
+        ],
+        rows,
+    )
 
 
 def main():

@@ -34,12 +34,16 @@ def by_key(keys: Any, purpose: str, seed: int, incoming: Rate = 1.0) -> Floats:
     )
     state = np.asarray(keys, np.int64).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     state += start
-    return (_mix(state) >> np.uint64(11)).view(np.int64) * 2.0**-53
+    _mix(state)
+    state >>= np.uint64(11)
+    return state.view(np.int64) * 2.0**-53
 
 
 def _mix(state: Any) -> Any:
+    """Scramble in place."""
+    shifted = np.empty_like(state)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        state ^= state >> np.uint64(shift)
+        state ^= np.right_shift(state, np.uint64(shift), out=shifted)
         state *= np.uint64(factor)
-    state ^= state >> np.uint64(31)
+    state ^= np.right_shift(state, np.uint64(31), out=shifted)
     return state

@@ -46,7 +46,7 @@ class Budget:
             wanted = self.ratio * positives
         else:
             # More than a few hard negatives per positive add little, and 10,000 rows cost little.
-            wanted = max(10_000, 4 * positives)
+            wanted = max(10_000, min(4 * positives, max(100_000, 2 * positives)))
             if positives + wanted > 0.6 * (positives + available):
                 wanted = available
         return int(min(available, max(1, round(wanted))))

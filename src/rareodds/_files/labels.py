@@ -45,6 +45,9 @@ class LabelColumn:
 
     def codes(self, cells: pa.Array) -> Ints:
         """Each row's position among the classes."""
+        if pa.types.is_integer(cells.type) and len(self.keys) == 2 and not cells.null_count:
+            (first, low), (_, high) = self.keys.items()
+            return np.where(cells.to_numpy() == first, np.int8(low), np.int8(high))
         coded = pc.dictionary_encode(_plain(cells), null_encoding="encode")
         known = [self.keys.get(label_key(v), UNLABELLED) for v in coded.dictionary.to_pylist()]
         return np.array(known, np.int16)[coded.indices.to_numpy()]

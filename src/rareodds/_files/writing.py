@@ -108,6 +108,7 @@ def defused(text: str) -> str:
 @contextmanager
 def _parquet(sink: Any, schema: pa.Schema) -> Iterator[Write]:
     waiting: list[pa.Table] = []
+    size = 0
     # Dictionaries only slow measurements down.
     coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
     with pq.ParquetWriter(sink, schema, use_dictionary=coded) as writer:
@@ -118,9 +119,12 @@ def _parquet(sink: Any, schema: pa.Schema) -> Iterator[Write]:
             waiting.clear()
 
         def write(table: pa.Table) -> None:
-            waiting.append(table.cast(schema))
-            if len(waiting) > 1000 or sum(part.nbytes for part in waiting) > _ROW_GROUP_BYTES:
+            nonlocal size
+            waiting.append(table)
+            size += table.get_total_buffer_size()
+            if len(waiting) > 1000 or size > _ROW_GROUP_BYTES:
                 flush()
+                size = 0
 
         yield write
         flush()

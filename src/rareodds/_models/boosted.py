@@ -25,7 +25,7 @@ class BoostedTrees(TreeLearner):
     n_estimators : int
         The most trees to grow.
     learning_rate : float or "auto"
-        "auto" is 0.1 up to 15,000 rows and rises to 0.15 at 22,500, where trees take longer.
+        "auto" is 0.1 up to 15,000 rows and rises to 0.2 at 200,000, as trees take longer.
     max_leaf_nodes, max_depth, min_samples_leaf : int
         Limits on each tree.
     l2_regularization : float
@@ -102,7 +102,9 @@ class BoostedTrees(TreeLearner):
 
     def _grow(self, lesson: Lesson, categorical: list[int], params: dict[str, Any]) -> Trees:
         count, width = lesson.matrix.shape
-        automatic = float(np.clip(count / 150_000, 0.1, 0.15))
+        automatic = float(
+            np.interp(count, (15_000, 25_000, 100_000, 200_000), (0.1, 0.15, 0.15, 0.2))
+        )
         rate = automatic if self.learning_rate == "auto" else float(self.learning_rate)
         features = self.max_features
         share = (

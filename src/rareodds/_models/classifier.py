@@ -37,7 +37,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         `BoostedTrees` by default. `Forest`, or any unfitted scikit-learn classifier or Pipeline.
     keep, ratio : float, optional
         The share of the negatives to keep, or the negatives to keep per positive. With neither,
-        four per positive and at least 10,000 are kept, or all if that saves little.
+        two to four per positive and at least 10,000 are kept, or all if that saves little.
     sampling : {"auto", "informed", "uniform"}
         Informed sampling prefers the negatives that a small pilot model finds hard. "auto" is
         informed wherever the pilot can read X.

@@ -93,9 +93,9 @@ class Sieve:
         if not trial.useful:
             return uniform.because("the pilot ranked the rows no better than chance")
         share = (kept + PROBE) / available
-        # A row whose random number is above the cap needs no pilot score. Scoring a few million
+        # A row whose random number is above the cap needs no pilot score. Scoring a million
         # rows is quick, but beyond that the pilot would take longer than the fit.
-        affordable = max(3e6 / available, 8 * share)
+        affordable = max(1e6 / available, 8 * share)
         cap = min(1.0, max(2 * share, min(share * trial.top, affordable)))
         spare = spare_rate(settings, kept, available, True)
         return cls(kept, available, spare, replace(trial.pilot, cap=cap))
