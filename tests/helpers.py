@@ -10,10 +10,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
 
+from rareodds._files.options import ReadOptions
+from rareodds._files.table import open_table
 from rareodds.cli._commands import app
 
 ROOT = Path(__file__).parents[1]
@@ -90,6 +93,13 @@ def need_spark():
     need(importlib.util.find_spec("pyspark"), "PySpark is not installed")
     need(shutil.which("java"), "Java is not on the PATH")
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+
+
+def load_table(name, **options):
+    """A whole file, typed."""
+    with open_table(str(name), ReadOptions(**options)) as table:
+        parts = table.retrying(lambda: [batch.typed for batch in table.batches(table.names)])
+        return pa.concat_tables([table.schema(table.names).empty_table(), *parts])
 
 
 def real_table(name):

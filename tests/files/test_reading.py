@@ -11,8 +11,9 @@ import pytest
 import xlsxwriter
 
 from rareodds._core.errors import InputError
-from rareodds._files.options import ReadOptions
 from rareodds._files.table import open_table
+
+from helpers import load_table
 
 EXPECTED = {
     "code": ["007", "120", "033"],
@@ -39,8 +40,7 @@ GERMAN = (
 def read(content, name="table.csv", **options):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    with open_table(name, ReadOptions(**options)) as table:
-        return table.load(table.names).to_pydict()
+    return load_table(name, **options).to_pydict()
 
 
 def dates(first, second):

@@ -9,10 +9,9 @@ import pytest
 from scipy.special import expit, logit
 
 import rareodds as ro
-from rareodds._files.table import open_table
 from rareodds._sql import dialects, trees
 
-from helpers import real_table, run
+from helpers import load_table, real_table, run
 
 LEVELS = [
     "it's",
@@ -136,8 +135,7 @@ def test_a_users_lightgbm_classifier_is_exported_too(engine):
     ],
 )
 def test_real_tables(engine, file, target, dropped):
-    with open_table(str(real_table(file))) as source:
-        table = source.load([name for name in source.names if name not in dropped])
+    table = load_table(real_table(file)).drop_columns(dropped)
     X = table.drop_columns(target)
     model = ro.DownsampledClassifier(random_state=0).fit(X, table[target])
     order = np.random.default_rng(0).permutation(len(X))

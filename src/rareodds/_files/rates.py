@@ -29,7 +29,7 @@ class RateColumn:
         #: The columns that it needs typed, and those that it needs as they are.
         columns = [self.spec.column] if self.spec.column else []
         self.typed, self.raw = ([], columns) if spec.segments else (columns, [])
-        table.force(dict.fromkeys(self.typed, "float"))
+        table.types.force(dict.fromkeys(self.typed, "float"))
 
     def of(self, batch: Batch, ignore: Bools | None = None) -> Rate:
         """The rates of a batch. Rows marked `ignore` need none, and get 1."""

@@ -44,7 +44,7 @@ def opened(
         refuse_overwriting(outputs, table.paths)
         table.watcher = progress.rows
         yield table
-        for line in table.notes:
+        for line in table.types.notes:
             note(f"note: {line}")
 
 

@@ -108,7 +108,8 @@ def study(
     json: f.Json = False,
 ) -> None:
     """Train on all rows and on samples, and report what sampling saves and costs."""
-    from rareodds.cli._studies import Request, run_study
+    from rareodds.cli._loading import Request
+    from rareodds.cli._studies import run_study
 
     request = Request(data, outcome, learning, testing, reading, out, json)
     run_study(request, deciding, by, keep=keep, ratio=ratio, calibration=calibration)
@@ -128,7 +129,8 @@ def sweep(
     json: f.Json = False,
 ) -> None:
     """Find out how many of the negatives can be dropped."""
-    from rareodds.cli._studies import Request, run_sweep
+    from rareodds.cli._loading import Request
+    from rareodds.cli._studies import run_sweep
 
     run_sweep(
         Request(data, outcome, learning, testing, reading, out, json), keep, tolerance, repeats

@@ -60,7 +60,9 @@ class Progress:
     def rows(self, rows: int, done: float) -> None:
         """Say how far a pass over a file has come."""
         now = time.monotonic()
-        if now - max(self._shown, self._began) > (10 if self._spinner is None else 0.2):
+        # A log gets its first estimate early, and then few.
+        wait = 0.2 if self._spinner else 10 if self._shown > self._began + 0.5 else 1
+        if now - self._shown > wait:
             left = f", about {(now - self._began) * (1 - done) / done:,.0f} s left" if done else ""
             self._show(f"{self._step}: {rows:,} rows{left}")
 

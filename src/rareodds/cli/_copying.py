@@ -70,8 +70,8 @@ class Copier:
             types = dict(zip(self._copied, table.schema(self._copied).types, strict=True))
         schema = pa.schema([(new, {**types, **self.added}[old]) for new, old in self.picks])
         # Our numbers follow the cells beside them.
-        numbers = any(table.kind(name) == "float" for name in self._copied)
-        output = replace(self.output, decimal=(numbers and table.decimal) or ".")
+        numbers = any(table.types.kind(name) == "float" for name in self._copied)
+        output = replace(self.output, decimal=(numbers and table.types.decimal) or ".")
         given = (
             dict(zip(table.names, table.source.header, strict=True))
             if any(table.source.header)

@@ -8,7 +8,8 @@ from rareodds._models.base import draw_seed
 from rareodds._workflows.payments import simulate_payments
 from rareodds.cli._console import note, say
 from rareodds.cli._flags import Deciding, Learning, Outcome, Reading, Testing
-from rareodds.cli._studies import Request, run_study
+from rareodds.cli._loading import Request
+from rareodds.cli._studies import run_study
 
 _ROWS = 400_000
 

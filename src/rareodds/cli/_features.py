@@ -61,7 +61,9 @@ class Features:
                 f"--categorical names {idle[0]!r}, which is no feature.", "Drop one flag."
             )
         # One stray word must not turn measurements into thousands of categories.
-        table.force({n: "float" for n in features if table.measures(n) and n not in categorical})
+        table.types.force(
+            {n: "float" for n in features if table.types.measures(n) and n not in categorical}
+        )
         ignored = [name for name in read_by_rule(rule, labelled) if name in others]
         return cls(features + ignored, make_learner(flags, categorical, ignored), identifier)
 

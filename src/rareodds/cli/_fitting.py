@@ -62,7 +62,7 @@ def run_fit(
             model.set_params(pos_label=labels.positive), learner, sample, labels, census, settings
         )
         model._source = {"data": Path(table.label).name, "target": labelled.target}
-        model._source |= {"date_order": table.date_order} if table.date_order else {}
+        model._source |= {"date_order": table.types.date_order} if table.types.date_order else {}
         save(model, out)
         held = replace(
             measure(fit.held_out, fit.decision, with_intervals=True), name="held-out rows"

@@ -139,7 +139,7 @@ def _load(
     rated = [column for rate in rates.values() for column in rate.typed]
     labelled = Labelled(table, request.outcome, rated)
     rule = one_threshold(request.deciding, table, default)
-    table.force(dict.fromkeys(names, "float"))
+    table.types.force(dict.fromkeys(names, "float"))
     labels = labelled.count(step).labels.as_pair()
     others = list(dict.fromkeys(extra + read_by_rule(rule, labelled)))
     raw = [column for rate in rates.values() for column in rate.raw]

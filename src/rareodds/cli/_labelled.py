@@ -58,9 +58,9 @@ class Labelled:
             None if flags.keep_rate is None else RateColumn(flags.keep_rate, "--keep-rate", table)
         )
         rated = self.rate.typed if self.rate else []
-        table.force({self.weight: "float"} if self.weight else {})
-        if self.time and table.kind(self.time) == "text":
-            table.force({self.time: "datetime"})
+        table.types.force({self.weight: "float"} if self.weight else {})
+        if self.time and table.types.kind(self.time) == "text":
+            table.types.force({self.time: "datetime"})
         roles = [self.target, self.weight, self.group, self.time, *rated]
         #: The columns that are no features.
         self.reserved = {name for name in roles if name} | set(find_all(table, flags.drop))

@@ -67,7 +67,7 @@ def run_predict(path: Path, copying: Copying, score: str | None, trained: str | 
         progress() as step,
         opened(copying.data, copying.reading, [Path(copying.out)], step) as table,
     ):
-        table.usual_date_order = model._source.get("date_order")
+        table.types.usual_date_order = model._source.get("date_order")
         if isinstance(model, Calibrator):
             scorer = _calibrator(model, table, score, trained)
         elif score or trained:
@@ -75,7 +75,7 @@ def run_predict(path: Path, copying: Copying, score: str | None, trained: str | 
         else:
             scorer = _classifier(model, table)
         costs = {name: table.find(name) for name in rule_columns(rule) if cuts_by_row(rule)}
-        table.force(dict.fromkeys(costs.values(), "float"))
+        table.types.force(dict.fromkeys(costs.values(), "float"))
 
         def columns(batch: Batch) -> dict[str, Any]:
             p = scorer.probability(batch)
@@ -99,7 +99,7 @@ def run_correct(copying: Copying, score: str, trained: str, scale: str) -> None:
         opened(copying.data, copying.reading, [Path(copying.out)], step) as table,
     ):
         name, rate = table.find(score), RateColumn(trained, "--trained-keep-rate", table)
-        table.force({name: "float"})
+        table.types.force({name: "float"})
 
         def columns(batch: Batch) -> dict[str, Any]:
             rates = rate.of(batch)
@@ -158,7 +158,7 @@ def _copy(
 
 def _calibrator(model: Calibrator, table: Table, score: str | None, trained: str | None) -> _Scorer:
     name = table.find(score or model._source.get("score", "score"))
-    table.force({name: "float"})
+    table.types.force({name: "float"})
     rate = RateColumn(model._rate_or_default(trained), "--trained-keep-rate", table)
 
     def probability(batch: Batch) -> Any:
@@ -176,7 +176,7 @@ def _classifier(model: Any, table: Table) -> _Scorer:
     if encoder.named or len(names) != len(encoder.features):
         names = [table.find(name) for name in encoder.names]
     kinds = {name: _kind(feature) for name, feature in zip(names, encoder.features, strict=True)}
-    table.force({name: kind for name, kind in kinds.items() if kind})
+    table.types.force({name: kind for name, kind in kinds.items() if kind})
 
     def probability(batch: Batch) -> Any:
         X = batch.typed.select(names).rename_columns(encoder.names)
