@@ -59,7 +59,7 @@ class Curve:
             middle = (low + high) / 2
             reached = self(middle, log_rate) >= p
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return expit(high)
+        return np.asarray(expit(high))
 
     def stretched(self, slope: float, shift: float) -> "Curve":
         """The curve whose logit is `slope` times this one's, plus `shift`."""

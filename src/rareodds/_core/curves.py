@@ -56,15 +56,17 @@ class Curves:
         alerts = self.tp + self.fp
         precision = self.tp / np.where(alerts > 0, alerts, np.nan)
         threshold = np.where(self.threshold < 1, self.threshold, np.nan)
-        return {
-            "accuracy": (self.tp + self.others - self.fp) / self.total,
-            "precision": precision,
-            "recall": self.tp / self.events,
-            "f1": 2 * self.tp / (alerts + self.events),
-            "alert_rate": alerts / self.total,
-            "lift": precision * self.total / self.events,
-            "net_benefit": (self.tp - self.fp * threshold / (1 - threshold)) / self.total,
-        }[name]
+        return np.asarray(
+            {
+                "accuracy": (self.tp + self.others - self.fp) / self.total,
+                "precision": precision,
+                "recall": self.tp / self.events,
+                "f1": 2 * self.tp / (alerts + self.events),
+                "alert_rate": alerts / self.total,
+                "lift": precision * self.total / self.events,
+                "net_benefit": (self.tp - self.fp * threshold / (1 - threshold)) / self.total,
+            }[name]
+        )
 
 
 def tabulate(scored: Scored, isotonic: Isotonic, chosen: float | None, *, by_group: bool) -> Curves:

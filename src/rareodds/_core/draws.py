@@ -36,7 +36,7 @@ def by_key(keys: Any, purpose: str, seed: int, incoming: Rate = 1.0) -> Floats:
     state += start
     _mix(state)
     state >>= np.uint64(11)
-    return state.view(np.int64) * 2.0**-53
+    return np.asarray(state.view(np.int64) * 2.0**-53, float)
 
 
 def _mix(state: Any) -> Any:

@@ -101,7 +101,7 @@ def _rank_derivatives(scored: Scored, values: Mapping[str, float]) -> Iterator[t
     yield "roc_auc", change
 
     def running(terms: Floats) -> Floats:
-        return np.append(0, np.cumsum(mass * terms / (tp + fp) ** 2)) / events
+        return np.asarray(np.append(0, np.cumsum(mass * terms / (tp + fp) ** 2)) / events)
 
     change = -running(tp)[reached]
     precision = np.append(0, tp / (tp + fp))[reached[y]]

@@ -62,7 +62,7 @@ class Side:
         parts = [slice(a, b) for a, b in itertools.pairwise(np.searchsorted(self.scores, edges))]
         if isinstance(self.weight, np.ndarray):
             return np.array([self.scores[part] @ self.weight[part] for part in parts])
-        return np.array([self.scores[part].sum() for part in parts]) * self.weight
+        return np.asarray(np.array([self.scores[part].sum() for part in parts]) * self.weight)
 
     def _from(self, start: Any, tail: Rate) -> Floats:
         """The sum from each position on, given those sums or else the value of every row."""

@@ -78,7 +78,7 @@ def parse(cells: pa.Array, order: str) -> tuple[pa.Array, pa.Array]:
     def each(name: str, convert: Callable[[str], float | None]) -> Floats:
         coded = pc.dictionary_encode(pc.fill_null(pc.struct_field(parts, name), ""))
         table = np.array([convert(text) for text in coded.dictionary.to_pylist()], float)
-        return table[coded.indices.to_numpy()]
+        return np.asarray(table[coded.indices.to_numpy()])
 
     hour, minute, second = (each(name, _number) for name in ("hour", "minute", "second"))
     afternoon = each("half", lambda text: {"am": 0, "pm": 12}.get(text.lower()))

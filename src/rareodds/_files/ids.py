@@ -59,4 +59,4 @@ def by_id(ids: pa.Array, name: str, purpose: str, seed: int, incoming: Rate) -> 
     texts = pc.binary_join_element_wise(
         salt(purpose, seed), key, ":", as_text(ids, name, "an id"), ""
     )
-    return hashed(texts) / HASH_RANGE
+    return np.asarray(hashed(texts) / HASH_RANGE)

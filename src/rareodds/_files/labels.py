@@ -50,7 +50,7 @@ class LabelColumn:
             return np.where(cells.to_numpy() == first, np.int8(low), np.int8(high))
         coded = pc.dictionary_encode(_plain(cells), null_encoding="encode")
         known = [self.keys.get(label_key(v), UNLABELLED) for v in coded.dictionary.to_pylist()]
-        return np.array(known, np.int16)[coded.indices.to_numpy()]
+        return np.asarray(np.array(known, np.int16)[coded.indices.to_numpy()])
 
 
 def survey(table: Table, name: str, positive: str | None, sampled: bool, skip: bool) -> LabelColumn:

@@ -13,7 +13,7 @@ def read_size(text: str) -> float:
     """The bytes in a size such as 500MB or 4g."""
     if not (match := re.fullmatch(r"(\d+\.?\d*) *([KMGT])I?B?", text.strip().upper())):
         raise InputError(f"The memory can't be {text!r}.", "Give a size such as 500MB or 4GB.")
-    return float(match[1]) * 1000 ** ("KMGT".index(match[2]) + 1)
+    return float(float(match[1]) * 1000 ** ("KMGT".index(match[2]) + 1))
 
 
 def memory_limit(given: str | None) -> float:

@@ -205,7 +205,7 @@ def _read_curve(document: Document) -> Curve:
     return Curve(**{k: tuple(v) if isinstance(v, list) else v for k, v in document.items()})  # type: ignore[arg-type]
 
 
-def _restore(document: Document, members: dict[str, bytes]) -> Model:
+def _restore(document: Document, members: dict[str, bytes]) -> Any:
     model = _new(document)
     model._source = dict(document["source"])
     classes = np.array(document["classes"]["values"], np.dtype(document["classes"]["dtype"]))

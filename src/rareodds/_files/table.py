@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,15 @@ class Batch:
 
 class _Retyped(Exception):
     """A later row changed a column's type, so whatever was built from earlier rows is void."""
+
+
+def _ahead(items: Iterator[Out]) -> Iterator[Out]:
+    """Read the next batch while this one is worked on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _folded(name: str) -> str:
@@ -144,7 +154,9 @@ class Table:
     def _read(
         self, names: list[str], every: int
     ) -> Iterator[tuple[int, dict[str, pa.Array], float]]:
-        for start, arrays, done in self.source.read([self._at[name] for name in names], every):
+        for start, arrays, done in _ahead(
+            self.source.read([self._at[name] for name in names], every)
+        ):
             size = self.options.batch_rows or len(arrays[0]) or 1
             for offset in range(0, len(arrays[0]), size):
                 sliced = (array.slice(offset, size) for array in arrays)

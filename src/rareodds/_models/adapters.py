@@ -236,14 +236,14 @@ class Scorer:
                 # Without a margin, XGBoost would add an intercept of its own.
                 zeros = np.zeros(tables.count_rows(X))
                 raw = estimator.predict(X, output_margin=True, base_margin=zeros)
-            return sign * (np.asarray(raw, float) + (self.intercept or 0.0))
+            return np.asarray(sign * (np.asarray(raw, float) + (self.intercept or 0.0)))
         if is_lightgbm(estimator):
             return np.asarray(sign * logit(self.probabilities(X)[:, 1]))
         if self.gives_probabilities:
             return np.asarray(logit(self.probabilities(X)[:, self.index]))
         margin = sign * np.asarray(estimator.decision_function(X), float).ravel()
-        return self.unit * (margin + self.shift)
+        return np.asarray(self.unit * (margin + self.shift))
 
     def probabilities(self, X: Any) -> Floats:
         """The estimator's own ``predict_proba``."""
-        return np.clip(np.asarray(self.estimator.predict_proba(X), float), 0, 1)
+        return np.asarray(np.clip(np.asarray(self.estimator.predict_proba(X), float), 0, 1))

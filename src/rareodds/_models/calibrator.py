@@ -168,7 +168,7 @@ class Calibrator(BaseEstimator):
             "recipe": _RECIPE,
             "test_values": tests,
         }
-        return to_plain(described)
+        return dict(to_plain(described))
 
     def _rate_or_default(self, given: float | str | None) -> float | str:
         """The trained keep rate for a table: the one given, or the one that it was fitted with."""
@@ -185,7 +185,9 @@ class Calibrator(BaseEstimator):
 def read_margins(scores: Any, scale: str, index: int = 1) -> Floats:
     """Check scores, and give the event's logits."""
     if scale == "probability":
-        return logit(event_column(np.atleast_1d(checks.probabilities(scores, "scores")), index))
+        return np.asarray(
+            logit(event_column(np.atleast_1d(checks.probabilities(scores, "scores")), index))
+        )
     name = called(scores, "scores")
     margin = np.atleast_1d(checks.numbers(scores, name))
     margin = margin[:, 0] if margin.shape[1:] == (1,) else margin

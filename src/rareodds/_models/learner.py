@@ -73,7 +73,7 @@ class TreeLearner(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> Array:
         """The more probable class."""
         second = self.predict_proba(X)[:, 1] > 0.5
-        return self.classes_[second.astype(int)]
+        return np.asarray(self.classes_[second.astype(int)])
 
     @property
     def feature_importances_(self) -> Floats:

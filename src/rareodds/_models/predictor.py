@@ -38,7 +38,7 @@ class Predictor:
     def from_margin(self, margin: Floats, X: Any, threads: int) -> Floats:
         """The event's probability for rows that the learner has scored already."""
         if self.curve is None:
-            return expit(margin)
+            return np.asarray(expit(margin))
         log_rate: Rate = self.log_rate
         if self.pilot is not None:
             log_rate = log_rate + self.pilot.log_rates(X, threads).mean(axis=0)

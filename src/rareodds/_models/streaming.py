@@ -170,13 +170,12 @@ def draw_from(stream: Stream, census: Census, learner: Any, settings: Settings) 
     basket = _Basket(sieve)
     for chunk in stream(1):
         first = by_key(chunk.keys, "fit", settings.seed)
-        second = by_key(chunk.keys, "spare", settings.seed) if sieve.spare else np.ones(len(first))
-        numbers = np.array([first, second])
+        second = by_key(chunk.keys, "spare", settings.seed) if sieve.spare else first
         level = basket.level if sieve.pilot is None else np.inf
-        near = np.flatnonzero(sieve.admits(chunk.rows.y, numbers, 1.0, level))
-        chunk = chunk.take(near)
+        near = np.flatnonzero(sieve.admits(chunk.rows.y, (first, second), 1.0, level))
+        chunk, numbers = chunk.take(near), np.array([first[near], second[near]])
         hardness = hardness_of(chunk, sieve.pilot, census, settings)
-        basket.add(Candidates(chunk.keys, chunk.rows, numbers[:, near], hardness), chunk.X)
+        basket.add(Candidates(chunk.keys, chunk.rows, numbers, hardness), chunk.X)
     return basket.sample()
 
 

@@ -63,6 +63,8 @@ class Holdout:
         start, labels = clock.perf_counter(), self.labels.as_pair()
         learner = without_keep_rate(estimator, self.X, self.rows.y, self.keep_rate)
         trained, findings = sample_and_train(learner, self.X, self.rows, labels, settings)
+        # Variants that share this fit share these scores too, and each should count their time.
+        _ = trained.unseen
         return trained, findings, clock.perf_counter() - start
 
     def scored(self, p: Floats) -> Scored:
