@@ -37,6 +37,8 @@ def test_the_examples_run(page, demo, request):
     names = {"spark": request.getfixturevalue("spark")} if page.stem == "spark" else {}
     for language, code in EXAMPLE.findall(text_of(page)):
         if language == "python":
+            # Spark's JVM outlives this test, and has a working folder of its own.
+            code = code.replace('spark.read.csv("', f'spark.read.csv("{Path.cwd().as_posix()}/')
             exec(compile(code, page.name, "exec"), names)
             continue
         for line in code.replace("\\\n", " ").splitlines():

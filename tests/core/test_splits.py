@@ -54,7 +54,8 @@ def test_budgets():
     assert Budget(ratio=10).negatives(20, 80) == 80
     assert Budget().negatives(100, 5000) == 5000
     assert Budget().negatives(500, 10**6) == 10_000
-    assert Budget().negatives(50_000, 10**7) == 200_000
+    assert Budget().negatives(20_000, 10**7) == 80_000
+    assert Budget().negatives(500_000, 10**8) == 1_000_000
 
 
 def test_a_rows_numbers_are_uniform_and_independent_across_purpose_seed_and_rate():

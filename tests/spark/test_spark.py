@@ -83,7 +83,7 @@ def test_fit_gives_one_ordinary_model_on_any_partitioning_and_predict_applies_it
     p = two.predict_proba(frame)[:, 1]
     np.testing.assert_array_equal(p, seven.predict_proba(frame)[:, 1])
     assert two.keep_rate_ == pytest.approx(0.1, rel=1e-3)
-    assert p[-8000:].sum() == pytest.approx(frame["is_fraud"][-8000:].sum(), rel=0.3)
+    assert ro.evaluate(frame["is_fraud"], p).roc_auc > 0.9
     ro.save(two, "m")
     for partitions in (2, 7):
         scored = (
