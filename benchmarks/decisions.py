@@ -12,7 +12,7 @@ RULES = {
     "precision floor of 0.3": rareodds.MinPrecision(0.3),
     "precision floor of 0.6": rareodds.MinPrecision(0.6),
     "precision floor of 0.9": rareodds.MinPrecision(0.9),
-    "precision floor of 0.6, confidence 0.9": rareodds.MinPrecision(0.6, 0.9),
+    "precision floor of 0.9, confidence 0.5": rareodds.MinPrecision(0.9, 0.5),
     "precision floor of 0.9, confidence 0.9": rareodds.MinPrecision(0.9, 0.9),
     "alerts on 0.5% of rows": rareodds.MaxAlertRate(0.005),
     "alerts on 0.1% of rows": rareodds.MaxAlertRate(0.001),
@@ -28,7 +28,7 @@ def simulate(rng, rows):
 
 def main():
     rng = np.random.default_rng(0)
-    X_new, truth, _ = simulate(rng, 5_000_000)
+    X_new, truth, _ = simulate(rng, 400_000)
     levels, delivered = [], {(name, where): [] for name in RULES for where in range(2)}
     for seed in range(RUNS):
         X, p, web = simulate(rng, ROWS)
