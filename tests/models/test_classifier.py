@@ -332,10 +332,10 @@ def test_bad_settings_are_named(options, message):
 
 
 @pytest.mark.parametrize("named", [True, False])
-def test_a_column_that_the_pipeline_drops_never_reaches_the_score(make_frame, named):
+def test_a_column_that_the_pipeline_drops_never_reaches_the_score(named):
     X, y, _ = simulate(20_000, 0)
     X[:, 4] = y
-    wrap = (lambda rows: make_frame(dict(zip("abcde", rows.T, strict=True)))) if named else np.array
+    wrap = (lambda rows: pd.DataFrame(rows, columns=list("abcde"))) if named else np.array
     picked = make_column_transformer((StandardScaler(), list("abc") if named else [0, 1, 2]))
     model = fit(wrap(X), y, make_pipeline(picked, LogisticRegression()), keep=0.1)
     assert codes(model.findings_) == {"distorted_importances"}
