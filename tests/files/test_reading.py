@@ -164,6 +164,7 @@ BROKEN = {
     "truncated or damaged": gzip.compress(MANY.encode())[:-30],
     "is truncated": truncated_parquet(),
     "truncated or": '{"a": 1}\n{"a": ',
+    "belong to its encoding": MANY.encode() + "1,東".encode()[:-1],
     "is empty": "",
     "several columns called 'a'": "a,a\n1,2\n",
     "limit is 20,000": "x," * 20_000 + "x\n",

@@ -34,6 +34,8 @@ class Delimited:
                 raise too_long(label)
             rest = iter(lambda: stream.read(MAX_LINE_BYTES), b"")
             encoding = find_encoding(chain([head], rest), options, label)
+            # The parser can't hand over a ragged row whose bytes are no text.
+            codecs.getincrementaldecoder(encoding)().decode(head, final=whole)
         self.dialect = sniff(head, whole, encoding, options, label)
         self.header = self.dialect.layout.header
         self.types = [pa.string()] * len(self.header)
