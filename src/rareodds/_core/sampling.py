@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError
-from rareodds._core.types import Floats
+from rareodds._core.types import Bools, Floats, Ints
 
 #: The part of the budget that is spread evenly. It bounds every kept row's weight.
 UNIFORM_SHARE = 0.1
@@ -73,3 +73,16 @@ def level_for(hard: Floats, share: float, cap: float) -> float:
     if share >= cap:
         return most
     return float(brentq(lambda level: np.minimum(cap, level * hard).mean() - share, 0, most))
+
+
+def random_of_each(marked: Bools, most: tuple[int, int], rng: np.random.Generator) -> Ints:
+    """The ascending positions of at most so many marked and unmarked rows, drawn at random."""
+    sides = np.flatnonzero(marked), np.flatnonzero(~marked)
+    chosen = [rng.choice(s, min(len(s), n), False) for s, n in zip(sides, most, strict=True)]
+    return np.sort(np.concatenate(chosen))
+
+
+def spread_of_each(y: Bools, most: int) -> Ints:
+    """The ascending positions of at most so many rows of each class, evenly spaced."""
+    sides = np.flatnonzero(y), np.flatnonzero(~y)
+    return np.sort(np.concatenate([s[:: len(s) // most + 1] for s in sides]))

@@ -11,6 +11,7 @@ from sklearn.pipeline import Pipeline
 
 from rareodds._core.errors import InputError
 from rareodds._core.rates import KEEP_RATE
+from rareodds._core.sampling import spread_of_each
 from rareodds._core.types import Bools
 from rareodds._models import tables
 from rareodds._models.boosted import BoostedTrees
@@ -42,8 +43,7 @@ def _consumed(learner: Any, X: Any, y: Bools, names: list[str]) -> list[str]:
         return _consumed(learner[-1], X, y, names)
     if sparse.issparse(X):
         return names
-    sides = (np.flatnonzero(y), np.flatnonzero(~y))
-    chosen = np.sort(np.concatenate([s[:: len(s) // _ROWS_PER_CLASS + 1] for s in sides]))
+    chosen = spread_of_each(y, _ROWS_PER_CLASS)
     few, order = tables.take(X, chosen), np.random.default_rng(0).permutation(len(chosen))
     with warnings.catch_warnings():
         # These few rows may well lack a category or a value that the real fit will have.

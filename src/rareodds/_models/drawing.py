@@ -7,6 +7,7 @@ import numpy as np
 
 from rareodds._core.errors import InputError
 from rareodds._core.rows import Rows
+from rareodds._core.sampling import random_of_each
 from rareodds._models import tables
 from rareodds._models.base import generator
 from rareodds._models.encoding import Encoder
@@ -24,10 +25,7 @@ def draw(X: Any, rows: Rows, settings: Settings, encoder: Encoder | None) -> Sam
     def try_pilot() -> Trial | None:
         nonlocal matrix
         assert encoder is not None
-        sides = (np.flatnonzero(rows.y), np.flatnonzero(~rows.y))
-        sizes = lesson_size(rows.positives)
-        chosen = [rng.choice(s, min(len(s), n), False) for s, n in zip(sides, sizes, strict=True)]
-        own = np.sort(np.concatenate(chosen))
+        own = random_of_each(rows.y, lesson_size(rows.positives), rng)
         matrix, prevalence = encoder.transform(X), rows.positives / len(rows)
         return fit_pilot(
             matrix[own], rows.take(own), halves.take(own), prevalence, encoder, settings

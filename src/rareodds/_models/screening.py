@@ -8,6 +8,7 @@ from scipy import sparse
 
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
+from rareodds._core.sampling import spread_of_each
 from rareodds._core.types import Bools, Floats
 from rareodds._models import tables
 from rareodds._models.encoding import Encoder, Feature
@@ -21,8 +22,7 @@ def screen(X: Any, rows: Rows, encoder: Encoder) -> list[Finding]:
     """Look at each column of a few thousand rows, whose keep rates must be up to date."""
     if sparse.issparse(X):
         return []
-    sides = [np.flatnonzero(rows.y == label) for label in (True, False)]
-    chosen = np.sort(np.concatenate([s[:: len(s) // _ROWS_PER_CLASS + 1] for s in sides]))
+    chosen = spread_of_each(rows.y, _ROWS_PER_CLASS)
     matrix, y = encoder.transform(tables.take(X, chosen)), rows.y[chosen]
     weight = rows.population_weight()[chosen]
     findings, at = [], 0

@@ -11,6 +11,7 @@ import numpy as np
 from joblib import cpu_count
 from scipy.special import expit, logit
 
+from rareodds._core.sampling import random_of_each
 from rareodds._core.types import Array, Floats
 
 Item = TypeVar("Item")
@@ -66,9 +67,7 @@ def binned(
 
     The edges come from a few thousand rows of each class, so they are fine where the rare one lies.
     """
-    rng = np.random.default_rng(params["seed"])
-    sides = [np.flatnonzero(y == label) for label in (0, 1)]
-    chosen = np.sort(np.concatenate([rng.choice(s, min(len(s), 4000), False) for s in sides]))
+    chosen = random_of_each(y == 0, (4000, 4000), np.random.default_rng(params["seed"]))
     options: dict[str, Any] = {"params": params, "categorical_feature": categorical}
     edges = lgb.Dataset(matrix[chosen], **options) if len(chosen) < len(y) else None
     return lgb.Dataset(matrix, y, reference=edges, **options, **per_row).construct()

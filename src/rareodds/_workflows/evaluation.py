@@ -23,7 +23,7 @@ from rareodds._workflows.findings import calibration_findings, chosen_here, segm
 from rareodds._workflows.page import HasPage, text_table
 from rareodds._workflows.segments import Segment, Segments, read_segments
 
-#: The metrics that need no threshold, and the rates at one.
+#: The metrics that need no threshold.
 METRICS = (
     "log_loss",
     "normalized_entropy",
@@ -34,7 +34,6 @@ METRICS = (
     "calibration_intercept",
     "calibration_slope",
 )
-RATES = ("accuracy", "precision", "recall", "specificity", "f1", "alert_rate")
 
 
 @dataclass(frozen=True)
