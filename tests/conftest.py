@@ -13,6 +13,8 @@ from rareodds._workflows.payments import simulate_payments
 
 from helpers import SPARK, need_spark
 
+SKIPPED = "rareodds/skipped"
+
 
 @pytest.fixture(params=[pd.DataFrame, pl.DataFrame], ids=["pandas", "polars"])
 def make_frame(request):
@@ -35,8 +37,23 @@ def scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--last-skipped", action="store_true", help="run only the tests that the last run skipped"
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    # xdist ends each test's id with "@" and its group.
+    skipped = [report.nodeid.rsplit("@", 1)[0] for report in terminalreporter.getreports("skipped")]
+    config.cache.set(SKIPPED, skipped)
+
+
 @pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items):
+def pytest_collection_modifyitems(items, config):
+    if config.getoption("--last-skipped"):
+        skipped = config.cache.get(SKIPPED, [])
+        items[:] = [item for item in items if item.nodeid in skipped]
     # Tests that share a server or a JVM run in one worker.
     for item in items:
         engines = item.path.parent.name in ("sql", "spark") or "spark.md" in item.name
