@@ -20,6 +20,8 @@ from rareodds._files.table import open_table
 from rareodds.cli._commands import app
 
 ROOT = Path(__file__).parents[1]
+#: What earlier releases saved, and what it predicted then.
+RELEASED = ROOT / "tests" / "files" / "released"
 
 
 def simulate(rows, seed, intercept=-5.2):

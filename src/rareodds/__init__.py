@@ -3,8 +3,7 @@
 import importlib as _importlib
 import typing as _typing
 
-from rareodds._report import Renderer as _Renderer
-from rareodds._workflows.page import HasPage as _HasPage
+from rareodds._pickles import register_old_modules as _register_old_modules
 
 if _typing.TYPE_CHECKING:
     from rareodds import plots as plots
@@ -21,18 +20,18 @@ if _typing.TYPE_CHECKING:
     from rareodds._core.rules import MaxF as MaxF
     from rareodds._core.rules import MinPrecision as MinPrecision
     from rareodds._core.rules import MinRecall as MinRecall
-    from rareodds._files.model_file import load as load
-    from rareodds._files.model_file import save as save
-    from rareodds._models.boosted import BoostedTrees as BoostedTrees
+    from rareodds._export.saving import load as load
+    from rareodds._export.saving import save as save
+    from rareodds._export.sql.scoring import to_sql as to_sql
+    from rareodds._learners.boosted import BoostedTrees as BoostedTrees
+    from rareodds._learners.forest import Forest as Forest
     from rareodds._models.calibrator import Calibrator as Calibrator
     from rareodds._models.classifier import DownsampledClassifier as DownsampledClassifier
-    from rareodds._models.forest import Forest as Forest
-    from rareodds._sql.scoring import to_sql as to_sql
     from rareodds._workflows.comparison import Comparison as Comparison
     from rareodds._workflows.comparison import compare as compare
     from rareodds._workflows.evaluation import Evaluation as Evaluation
-    from rareodds._workflows.evaluation import choose_threshold as choose_threshold
-    from rareodds._workflows.evaluation import evaluate as evaluate
+    from rareodds._workflows.judging import choose_threshold as choose_threshold
+    from rareodds._workflows.judging import evaluate as evaluate
     from rareodds._workflows.scoring import scorer as scorer
     from rareodds._workflows.study import Study as Study
     from rareodds._workflows.study import study as study
@@ -46,14 +45,15 @@ _MODULES = {
     "_core.prevalence": ["estimate_prevalence", "shift_prevalence"],
     "_core.results": ["Finding"],
     "_core.rules": ["Costs", "MaxAlertRate", "MaxAlerts", "MaxF", "MinPrecision", "MinRecall"],
-    "_files.model_file": ["load", "save"],
-    "_models.boosted": ["BoostedTrees"],
+    "_export.saving": ["load", "save"],
+    "_learners.boosted": ["BoostedTrees"],
     "_models.calibrator": ["Calibrator"],
     "_models.classifier": ["DownsampledClassifier"],
-    "_models.forest": ["Forest"],
-    "_sql.scoring": ["to_sql"],
+    "_learners.forest": ["Forest"],
+    "_export.sql.scoring": ["to_sql"],
     "_workflows.comparison": ["Comparison", "compare"],
-    "_workflows.evaluation": ["Evaluation", "choose_threshold", "evaluate"],
+    "_workflows.evaluation": ["Evaluation"],
+    "_workflows.judging": ["choose_threshold", "evaluate"],
     "_workflows.scoring": ["scorer"],
     "_workflows.study": ["Study", "study"],
     "_workflows.sweep": ["Sweep", "sweep"],
@@ -77,4 +77,4 @@ if not _typing.TYPE_CHECKING:
         return sorted([*_HOMES, "plots", "__version__"])
 
 
-_HasPage._renderer = _Renderer()
+_register_old_modules()

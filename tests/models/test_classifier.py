@@ -23,7 +23,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import LinearSVC
 
 import rareodds as ro
-from rareodds._models import drawing
+from rareodds._sampling.pilot import Halves
 
 from helpers import codes, simulate, thin, two_groups
 
@@ -110,7 +110,7 @@ def test_a_pilot_that_scored_its_own_rows_would_break_that(monkeypatch):
     def leaky(cls, coin):
         return cls(np.asarray(coin, np.int8), np.asarray(coin, np.int8))
 
-    monkeypatch.setattr(drawing.Halves, "at_random", classmethod(leaky))
+    monkeypatch.setattr(Halves, "at_random", classmethod(leaky))
     assert bias_and_slope(LogisticRegression()) != pytest.approx([1, 1], abs=0.06)
 
 
@@ -260,10 +260,10 @@ def test_no_pilot_scores_its_own_groups_or_its_past(by):
     from rareodds._core.rows import Rows
 
     values = np.arange(5000) % 250 if by == "groups" else np.arange(5000.0)
-    halves = drawing.Halves.of(
+    halves = Halves.of(
         Rows(np.arange(5000) % 7 == 0, **{by: values}), 100, np.random.default_rng(0)
     )
-    taught, scored = values[halves.teaches == 0], values[halves.scored_by == 0]
+    taught, scored = values[halves.trains == 0], values[halves.scored_by == 0]
     assert len(scored) > 1000
     assert taught.max() + 100 < scored.min() if by == "time" else not set(taught) & set(scored)
 

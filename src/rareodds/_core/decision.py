@@ -7,10 +7,20 @@ import numpy as np
 from rareodds._core.bounds import precision_floor
 from rareodds._core.periods import Periods
 from rareodds._core.ranking import Ranking
-from rareodds._core.results import Finding, Result
+from rareodds._core.results import Finding, Result, unlisted
 from rareodds._core.rows import Rows
-from rareodds._core.rules import MinPrecision, Rule, cuts_by_row, worth_flagging
+from rareodds._core.rules import (
+    MinPrecision,
+    Rule,
+    budget_period,
+    choose_cut,
+    cuts_by_row,
+    worth_flagging,
+)
 from rareodds._core.types import Bools, Floats
+
+#: The code of the finding that a rule can't be met.
+UNMET = "rule_not_met"
 
 
 @dataclass(frozen=True)
@@ -18,8 +28,8 @@ class Decision(Result):
     """What flagging at ``p >= threshold`` does, counted in the population.
 
     `threshold` is None where costs give each row its own cut. `cost` is set under a cost rule,
-    and `alerts_per_period` (mean, median and worst) under an alert budget. With no alerts, the
-    precision is 0.
+    and `alerts_per_period` (mean, median and worst) under an alert budget, whose `period` is its
+    ``per``. With no alerts, the precision is 0.
     """
 
     threshold: float | None
@@ -38,22 +48,7 @@ class Decision(Result):
     alerts_per_period: dict[str, float] | None = None
     pos_label: object = None
     findings: tuple[Finding, ...] = ()
-
-    def _text(self) -> str:
-        """The decision in a few lines for the terminal."""
-        cut = "each row's own" if self.threshold is None else f"{self.threshold:.4g}"
-        lines = [
-            f"Threshold {cut} ({self.rule}), flagging {100 * self.alert_rate:.3g}% of the "
-            "population",
-            f"Precision {self.precision:.3f}, recall {self.recall:.3f}: "
-            + ", ".join(f"{k.upper()} {getattr(self, k):,.0f}" for k in ("tp", "fp", "fn", "tn")),
-        ]
-        if self.alerts_per_period is not None:
-            each = ", ".join(f"{k} {v:,.0f}" for k, v in self.alerts_per_period.items())
-            lines.append(f"Alerts per period: {each}")
-        return "\n".join(
-            lines + ([] if self.cost is None else [f"Cost of mistakes: {self.cost:,.0f}"])
-        )
+    period: str | None = unlisted()
 
     def __repr__(self) -> str:
         cut = "by row" if self.threshold is None else f"{self.threshold:.4g}"
@@ -63,6 +58,23 @@ class Decision(Result):
             f"Decision(threshold={cut}, precision={self.precision:.3f}, recall={self.recall:.3f}, "
             f"f1={self.f1:.3f}, {counts}, pos_label={self.pos_label!r}{found})"
         )
+
+
+def decision_text(decision: Decision) -> str:
+    """The decision in a few lines for the terminal."""
+    cut = "each row's own" if decision.threshold is None else f"{decision.threshold:.4g}"
+    counts = ", ".join(f"{k.upper()} {getattr(decision, k):,.0f}" for k in ("tp", "fp", "fn", "tn"))
+    lines = [
+        f"Threshold {cut} ({decision.rule}), flagging {100 * decision.alert_rate:.3g}% of the "
+        "population",
+        f"Precision {decision.precision:.3f}, recall {decision.recall:.3f}: {counts}",
+    ]
+    if decision.alerts_per_period is not None:
+        each = ", ".join(f"{k} {v:,.0f}" for k, v in decision.alerts_per_period.items())
+        lines.append(f"Alerts per period: {each}")
+    if decision.cost is not None:
+        lines.append(f"Cost of mistakes: {decision.cost:,.0f}")
+    return "\n".join(lines)
 
 
 @dataclass(frozen=True)
@@ -131,7 +143,9 @@ def decide(scored: Scored, threshold: float | None, rule: Rule | float | None = 
     fn, tn = max(ranking.pos.total - tp, 0.0), max(ranking.neg.total - fp, 0.0)
     name = str(rule) if isinstance(rule, Rule) else "fixed"
     decision = from_counts(threshold, tp, fp, fn, tn)
-    return replace(decision, rule=name, cost=cost, alerts_per_period=per_period)
+    return replace(
+        decision, rule=name, cost=cost, alerts_per_period=per_period, period=budget_period(rule)
+    )
 
 
 def choose(scored: Scored, rule: Rule | float) -> Decision:
@@ -140,15 +154,12 @@ def choose(scored: Scored, rule: Rule | float) -> Decision:
         return decide(scored, rule)
     if cuts_by_row(rule):
         return decide(scored, None, rule)
-    choice = rule._choose(scored.ranking, scored.periods)
+    choice = choose_cut(rule, scored.ranking, scored.periods)
     decision = decide(scored, scored.ranking.threshold_for(choice.cut), rule)
     if choice.unmet:
         remedy = "Lower the floor, or improve the model."
         return replace(decision, findings=(Finding(UNMET, "warning", choice.unmet, remedy),))
     return replace(decision, findings=tuple(_doubts(scored.ranking, rule, choice.cut)))
-
-
-UNMET = "rule_not_met"
 
 
 def _doubts(ranking: Ranking, rule: Rule, cut: float) -> list[Finding]:

@@ -1,4 +1,4 @@
-"""Random numbers that belong to a row, whatever the batches, threads and partitions."""
+"""Random numbers that follow from a seed, whatever the batches, threads and partitions."""
 
 import hashlib
 from typing import Any
@@ -14,6 +14,11 @@ HASH_RANGE = 16**HEX_DIGITS
 
 #: An incoming keep rate enters the hash in units of one over this.
 RATE_UNITS = 10**9
+
+
+def generator(seed: int, purpose: str) -> np.random.Generator:
+    """Random numbers for one purpose, independent of those for any other."""
+    return np.random.default_rng([seed, *purpose.encode()])
 
 
 def salt(purpose: str, seed: int) -> str:

@@ -27,6 +27,11 @@ class Labels:
         """The event's label."""
         return plain(self.classes[self.index])
 
+    @property
+    def sign(self) -> int:
+        """The factor that turns the second class's logit into the event's, and back."""
+        return 1 if self.index else -1
+
     def as_pair(self) -> "Labels":
         """Where the event is one label of many, pool the others as "not" that label."""
         if len(self.classes) == 2:

@@ -145,10 +145,8 @@ class Ranking:
             while (low < high).any():
                 middle = (low + high) // 2
                 fits = sum(self.counts(side.scores[np.minimum(middle, last)])) <= alerts
-                low, high = (
-                    np.where(fits, low, np.minimum(middle + 1, high)),
-                    np.where(fits, middle, high),
-                )
+                low = np.where(fits, low, np.minimum(middle + 1, high))
+                high = np.where(fits, middle, high)
             if last >= 0:
                 found = np.where(low <= last, side.scores[np.minimum(low, last)], np.inf)
                 best = np.minimum(best, found)

@@ -1,6 +1,6 @@
 """Rules that choose a threshold from the exact confusion counts."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -15,6 +15,7 @@ from rareodds._core.results import to_plain
 from rareodds._core.rows import Rows
 from rareodds._core.types import Floats
 
+# Merits that differ by less are equal but for the order in which weights were summed.
 _ROUNDING = 1e-12
 
 
@@ -28,7 +29,10 @@ class Choice:
 
 @dataclass(frozen=True)
 class Rule:
-    """A way to choose the threshold."""
+    """A way to choose the threshold.
+
+    Rules are public and their methods are not, so other modules use the functions below.
+    """
 
     def _choose(self, ranking: Ranking, periods: Periods | None) -> Choice:
         raise NotImplementedError
@@ -194,21 +198,8 @@ class Costs(Rule):
     def _columns(self) -> list[str]:
         return [c for c in (self.false_positive, self.false_negative) if isinstance(c, str)]
 
-    def _per_row(self, count: int, columns: Mapping[str, Any]) -> tuple[Floats, Floats]:
-        def read(cost: float | str) -> Floats:
-            if not isinstance(cost, str):
-                return np.broadcast_to(float(cost), count)
-            if cost not in columns:
-                raise InputError(
-                    f"The costs are read from a column {cost!r}, and X has none.",
-                    "Pass a table with that column as X.",
-                )
-            return checks.amounts(columns[cost], count, f"Column {cost!r}")
-
-        return read(self.false_positive), read(self.false_negative)
-
     def _attach(self, rows: Rows, columns: Mapping[str, Any]) -> Rows:
-        alert, miss = self._per_row(len(rows), columns)
+        alert, miss = costs_per_row(self, len(rows), columns)
         return replace(rows, false_positive_cost=alert, false_negative_cost=miss)
 
     def _choose(self, ranking: Ranking, periods: Periods | None) -> Choice:
@@ -217,9 +208,35 @@ class Costs(Rule):
         return Choice(_best(ranking, saving) if saving.max() > 0 else np.inf)
 
 
-def cuts_by_row(rule: "Rule | float") -> bool:
+def choose_cut(rule: Rule, ranking: Ranking, periods: Periods | None) -> Choice:
+    """Apply the rule to sorted scores."""
+    return rule._choose(ranking, periods)  # noqa: SLF001
+
+
+def costs_per_row(rule: Costs, count: int, columns: Mapping[str, Any]) -> tuple[Floats, Floats]:
+    """Each row's cost of a false alert, and of a miss."""
+
+    def read(cost: float | str) -> Floats:
+        if not isinstance(cost, str):
+            return np.broadcast_to(float(cost), count)
+        if cost not in columns:
+            raise InputError(
+                f"The costs are read from a column {cost!r}, and X has none.",
+                "Pass a table with that column as X.",
+            )
+        return checks.amounts(columns[cost], count, f"Column {cost!r}")
+
+    return read(rule.false_positive), read(rule.false_negative)
+
+
+def budget_period(rule: Rule | float | None) -> str | None:
+    """What an alert budget is counted in, such as "day"."""
+    return rule.per if isinstance(rule, MaxAlerts) else None
+
+
+def cuts_by_row(rule: Rule | float) -> bool:
     """Whether each row has a cut of its own, so that there is no one threshold."""
-    return isinstance(rule, Costs) and bool(rule._columns())
+    return isinstance(rule, Costs) and bool(rule_columns(rule))
 
 
 def worth_flagging(p: Any, false_positive: Any, false_negative: Any) -> Any:
@@ -245,12 +262,24 @@ def read_rule(threshold: Any) -> Rule | float:
 
 def attach(rule: Rule | float, rows: Rows, columns: Mapping[str, Any]) -> Rows:
     """Add the periods or costs that the rule reads to the rows."""
-    return rule._attach(rows, columns) if isinstance(rule, Rule) else rows
+    return rule._attach(rows, columns) if isinstance(rule, Rule) else rows  # noqa: SLF001
 
 
 def rule_columns(rule: Rule | float) -> list[str]:
     """The names of the columns that the rule may read."""
-    return rule._columns() if isinstance(rule, Rule) else []
+    return rule._columns() if isinstance(rule, Rule) else []  # noqa: SLF001
+
+
+def with_columns(
+    rule: Rule | float, cost: Callable[[str], str], period: Callable[[str], str]
+) -> Rule | float:
+    """The same rule, with other names for the columns of its costs and of its period."""
+    if isinstance(rule, Costs):
+        alert, miss = (cost(c) if isinstance(c, str) else c for c in vars(rule).values())
+        return Costs(alert, miss)
+    if isinstance(rule, MaxAlerts) and rule.per:
+        return replace(rule, per=period(rule.per))
+    return rule
 
 
 _RULES = {

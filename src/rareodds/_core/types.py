@@ -1,6 +1,5 @@
 """Names for the array types that the layers pass around."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,10 +12,3 @@ Array: TypeAlias = NDArray[Any]
 
 #: One rate for every row, or one per row.
 Rate: TypeAlias = float | Floats
-
-#: Told what long work is doing now.
-Progress: TypeAlias = Callable[[str], None]
-
-
-def silent(step: str) -> None:
-    """Report no progress."""

@@ -1,1 +1,1 @@
-"""Tables on disk, and the model file."""
+"""Tables on disk."""

@@ -26,7 +26,7 @@ ARROW_TYPES = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class CellType:
     """A column's kind, and the decimal marks or date orders that its cells allow.
 
     More than one style means that the cells seen so far read differently under each.
@@ -44,28 +44,30 @@ class Reading:
         decimals = sum("." in text or "," in text for text in self.evidence)
         return len(words) <= 2 and decimals >= max(20, len(self.evidence) / 2)
 
-    def widened(self, cells: Iterable[str]) -> "Reading":
+    def widened(self, cells: Iterable[str]) -> "CellType":
         """The reading once these cells are taken into account too."""
         return infer([*self.evidence, *cells])
 
 
-def infer(cells: Iterable[str | None]) -> Reading:
+def infer(cells: Iterable[str | None]) -> CellType:
     """The narrowest kind that holds every cell. Codes such as 007 are text."""
     texts = tuple(sorted(set(numbers.tidy(pa.array(set(cells), pa.string())).to_pylist()) - {None}))
     if not texts:
-        return Reading("empty")
+        return CellType("empty")
     if all(text.lower() in ("true", "false") for text in texts):
-        return Reading("boolean", (), texts)
+        return CellType("boolean", (), texts)
     if all(re.fullmatch(r"[-+]?(0|[1-9][0-9]*)", text) for text in texts):
         # A whole number too long for 64 bits is an identifier, and a float would lose its digits.
         fits = all(len(text) < 21 and abs(int(text)) < 2**63 for text in texts)
-        return Reading("integer" if fits else "text", (), texts)
+        return CellType("integer" if fits else "text", (), texts)
     if marks := numbers.decimals_that_fit(texts):
         marked = any("." in text or "," in text for text in texts)
-        return Reading("float", tuple(sorted(marks, reverse=True)) if marked else (), texts)
+        return CellType("float", tuple(sorted(marks, reverse=True)) if marked else (), texts)
     if orders := dates.orders_that_fit(texts):
-        return Reading("datetime" if any(":" in t for t in texts) else "date", tuple(orders), texts)
-    return Reading("text", (), texts)
+        return CellType(
+            "datetime" if any(":" in t for t in texts) else "date", tuple(orders), texts
+        )
+    return CellType("text", (), texts)
 
 
 def convert(cells: pa.Array, kind: Kind, style: str) -> tuple[pa.Array, pa.Array | None]:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from rareodds._core.errors import InputError
 from rareodds._files import cells, numbers
-from rareodds._files.cells import Kind, Reading
+from rareodds._files.cells import CellType, Kind
 from rareodds._files.options import ReadOptions
 
 _HEAD_ROWS = 500
@@ -140,7 +140,7 @@ def _alike(first: Kind, second: Kind | None) -> bool:
     return first == second or (first in cells.DATES and second in cells.DATES)
 
 
-def _tells_order(reading: Reading) -> bool:
+def _tells_order(reading: CellType) -> bool:
     """Whether a column's dates put the year last and still leave no doubt."""
     settled = reading.kind in cells.DATES and len(reading.styles) == 1
     return settled and any(

@@ -31,7 +31,7 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Dialect:
+class CsvDialect:
     """How to parse a text table."""
 
     encoding: str
@@ -72,7 +72,7 @@ def find_encoding(blocks: Iterable[bytes], options: ReadOptions, label: str) -> 
     return codecs.lookup(match.encoding).name
 
 
-def sniff(head: bytes, whole: bool, encoding: str, options: ReadOptions, label: str) -> Dialect:
+def sniff(head: bytes, whole: bool, encoding: str, options: ReadOptions, label: str) -> CsvDialect:
     """Choose the delimiter that gives the most regular table."""
     text = codecs.getincrementaldecoder(encoding)("replace").decode(head).removeprefix("\ufeff")
     lines = io.StringIO(text, newline="").readlines()
@@ -90,7 +90,7 @@ def sniff(head: bytes, whole: bool, encoding: str, options: ReadOptions, label: 
     records = parsed.get(delimiter) or []
     layout = find_layout([row for row, _ in records], options, label)
     last = layout.above + layout.has_header
-    return Dialect(encoding, delimiter, layout, records[last - 1][1] if last else 0)
+    return CsvDialect(encoding, delimiter, layout, records[last - 1][1] if last else 0)
 
 
 def too_long(label: str) -> InputError:

@@ -14,17 +14,16 @@ import numpy as np
 import pyarrow as pa
 
 from rareodds._core.errors import InputError, listed, unknown_column
+from rareodds._core.progress import Observer
 from rareodds._core.types import Ints
 from rareodds._files import cells
 from rareodds._files.column_types import ColumnTypes
+from rareodds._files.opening import open_source
 from rareodds._files.options import ReadOptions
-from rareodds._files.sources import Source, open_source
+from rareodds._files.sources import Source
 from rareodds._files.text import Delimited
 
 Out = TypeVar("Out")
-
-#: Told the rows read so far and the share of the file that they are.
-Watcher = Callable[[int, float], None]
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Table:
 
     def __init__(self, source: Source, paths: list[Path], label: str, options: ReadOptions) -> None:
         self.source, self.paths, self.label, self.options = source, paths, label, options
-        self.watcher: Watcher = lambda rows, done: None
+        self.observer = Observer()
         header = [cell.strip().removeprefix("\ufeff") for cell in source.header]
         self.names = [cell or f"column{at}" for at, cell in enumerate(header)]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -99,6 +98,11 @@ class Table:
                 )
             raise error
         return found
+
+    def find_all(self, names: Sequence[str] | None) -> list[str]:
+        """The columns that a repeated flag names, each time one or several with commas."""
+        each = ([name] if self.look_up(name) else name.split(",") for name in names or ())
+        return [self.find(piece) for pieces in each for piece in pieces]
 
     def look_up(self, name: str) -> str | None:
         """Like `find`, but None if there is no such column."""
@@ -147,7 +151,7 @@ class Table:
             # After a change the rest is still read, so that one more pass is enough.
             if not changed:
                 yield Batch(start, pa.table(values), pa.table({n: columns[n] for n in raw}), count)
-            self.watcher(start + count, done)
+            self.observer.rows(start + count, done)
         if changed:
             raise _Retyped
 

@@ -1,1 +1,1 @@
-"""The classifier, the calibrator, the learners and the encoding of features."""
+"""The one fit, the `FittedModel` that it gives, and the estimators that show one."""

@@ -4,23 +4,22 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, logit
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_is_fitted
+from scipy.special import logit
 
 from rareodds._core import checks
-from rareodds._core.curve import METHODS, Curve, HeldOut, fit_curve
+from rareodds._core.curve import METHODS, HeldOut, fit_curve
 from rareodds._core.decision import Scored, choose
-from rareodds._core.errors import InputError, called, one_of
-from rareodds._core.labels import Labels
-from rareodds._core.odds import both_columns, event_column
+from rareodds._core.errors import called, one_of
 from rareodds._core.results import to_plain
 from rareodds._core.rows import read_rows
 from rareodds._core.rules import Rule, read_rule, rule_to_dict
-from rareodds._core.types import Array, Floats, Rate
+from rareodds._core.types import Array, Floats
+from rareodds._features.rule_inputs import with_rule_columns
+from rareodds._learners.conventions import binary_target
 from rareodds._models import diagnosis
-from rareodds._models.base import binary_target
-from rareodds._models.classifier import flag, warn_of, with_rule_columns
+from rareodds._models.fitted import FittedModel
+from rareodds._models.given_scores import SCALES, GivenScores, read_margins, read_trained_rates
+from rareodds._models.views import ModelHolder, adopt, model_of, warn_of
 
 _RECIPE = [
     's = score if scale is "probability", else 1 / (1 + exp(-score))',
@@ -33,7 +32,7 @@ _RECIPE = [
 ]
 
 
-class Calibrator(BaseEstimator):
+class Calibrator(ModelHolder):
     """Turn any model's scores into population probabilities, and choose a threshold.
 
     Parameters
@@ -90,7 +89,7 @@ class Calibrator(BaseEstimator):
         training rows were. `X` and `time` are where a rule reads its amounts and periods.
         """
         one_of(self.method, METHODS, "method")
-        one_of(self.scale, ("probability", "logit"), "scale")
+        one_of(self.scale, SCALES, "scale")
         rule = read_rule(self.threshold)
         rows, labels = read_rows(
             binary_target(y, self),
@@ -102,117 +101,89 @@ class Calibrator(BaseEstimator):
         rows = with_rule_columns(rows, rule, X)
         margin = read_margins(scores, self.scale, labels.index)
         checks.one_per_row(margin, len(rows), called(scores, "scores"))
-        rate = _rates(1.0 if trained_keep_rate is None else trained_keep_rate, len(rows))
+        rate = read_trained_rates(
+            1.0 if trained_keep_rate is None else trained_keep_rate, len(rows)
+        )
         kept = float(np.log(rows.overall_keep_rate()))
         bounded = self.scale == "probability"
         held = HeldOut(rows.y, margin, rows.training_weight(), np.log(rate), kept, bounded)
         curve = fit_curve(held, self.method)
         decision = choose(Scored.of(rows, curve(margin, held.log_trained)), rule)
-        self._adopt(curve, labels, rule, float(np.min(rate)) if np.ptp(rate) == 0 else None)
-        self.decision_ = replace(decision, pos_label=labels.positive)
-        self.threshold_ = decision.threshold
+        one_rate = float(np.min(rate)) if np.ptp(rate) == 0 else None
         name = getattr(scores, "name", None)
-        self._source = {"score": name} if isinstance(name, str) and name else {}
-        self.findings_ = [
-            *diagnosis.few_positives(rows.positives, "The calibration rows"),
-            *diagnosis.trained_rate_findings(rate, rows.y),
-            *diagnosis.about_curve(held, curve),
-            *decision.findings,
-        ]
+        model = FittedModel(
+            margin=GivenScores(self.scale, labels, one_rate),
+            labels=labels,
+            curve=curve,
+            rule=rule,
+            threshold=decision.threshold,
+            decision=replace(decision, pos_label=labels.positive),
+            findings=[
+                *diagnosis.few_positives(rows.positives, "The calibration rows"),
+                *diagnosis.trained_rate_findings(rate, rows.y),
+                *diagnosis.about_curve(held, curve),
+                *decision.findings,
+            ],
+            source={"score": name} if isinstance(name, str) and name else {},
+        )
+        adopt(self, model)
         warn_of(self.findings_)
         return self
 
     def predict_proba(self, scores: Any, trained_keep_rate: Any = None) -> Floats:
         """The probabilities of `classes_`. `trained_keep_rate` defaults to the one from `fit`."""
-        check_is_fitted(self)
-        margin = read_margins(scores, self.scale, self._labels.index)
-        rate = self._trained_keep_rate if trained_keep_rate is None else trained_keep_rate
-        if rate is None:
-            raise _rates_needed()
-        p = self._curve(margin, np.log(_rates(rate, len(margin))))
-        return both_columns(p, self._labels.index)
+        return model_of(self).probabilities(scores, trained_keep_rate)
 
     def predict(self, scores: Any, trained_keep_rate: Any = None, *, X: Any = None) -> Array:
         """The event's label where its probability reaches the threshold, and else the other."""
-        p = self.predict_proba(scores, trained_keep_rate)[:, self._labels.index]
-        return self._labels.of(flag(p, self.threshold_, self._rule, X))
+        model = model_of(self)
+        p = self.predict_proba(scores, trained_keep_rate)[:, model.labels.index]
+        return model.labels.of(model.flags(p, X))
 
     def to_dict(self) -> dict[str, Any]:
         """All that another language needs: the recipe, its numbers, and values to test it on."""
-        check_is_fitted(self)
-        curve, rate = self._curve, self._trained_keep_rate
-        scores = np.array([0.0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1.0])
-        scores = scores if self.scale == "probability" else np.linspace(-9, 9, 10)
-        rates = np.resize([0.01, 0.1] if rate is None else [rate], len(scores))
-        p = self.predict_proba(scores, rates)[:, self._labels.index]
-        cut, sampled = self.threshold_, None
-        if cut is not None and rate is not None:
-            sampled = curve.invert(np.array([cut]), np.log(rate))[0]
-            sampled = sampled if self.scale == "probability" else logit(sampled)
-        tests = [
-            {"score": s, "trained_keep_rate": r, "probability": q}
-            for s, r, q in zip(scores, rates, p, strict=True)
-        ]
-        for test in tests:
-            test["flagged"] = None if cut is None else test["probability"] >= cut
-        described = {
-            "format_version": 1,
-            "scale": self.scale,
-            **vars(curve),
-            "trained_keep_rate": rate,
-            "threshold": cut,
-            "sampled_threshold": sampled,
-            "rule": rule_to_dict(self._rule),
-            "classes": self.classes_,
-            "pos_label": self.pos_label_,
-            "recipe": _RECIPE,
-            "test_values": tests,
+        return recipe_of(model_of(self))
+
+    def _current(self) -> FittedModel:
+        scores = self._model.given_scores
+        assert scores is not None
+        return replace(self._model, margin=replace(scores, scale=self.scale))
+
+
+def recipe_of(model: FittedModel) -> dict[str, Any]:
+    """A calibrator's model in plain values."""
+    curve, given, cut = model.curve, model.given_scores, model.threshold
+    assert curve is not None and given is not None
+    rate = given.trained_keep_rate
+    scores = np.array([0.0, 0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 1.0])
+    scores = scores if given.bounded else np.linspace(-9, 9, 10)
+    rates = np.resize([0.01, 0.1] if rate is None else [rate], len(scores))
+    tests = [
+        {
+            "score": score,
+            "trained_keep_rate": own_rate,
+            "probability": p,
+            "flagged": None if cut is None else p >= cut,
         }
-        return dict(to_plain(described))
-
-    def _rate_or_default(self, given: float | str | None) -> float | str:
-        """The trained keep rate for a table: the one given, or the one that it was fitted with."""
-        known = (given, self._source.get("trained_keep_rate"), self._trained_keep_rate)
-        if all(rate is None for rate in known):
-            raise _rates_needed()
-        return next(rate for rate in known if rate is not None)
-
-    def _adopt(self, curve: Curve, labels: Labels, rule: Rule | float, rate: float | None) -> None:
-        self._curve, self._labels, self._rule, self._trained_keep_rate = curve, labels, rule, rate
-        self.classes_, self.pos_label_ = labels.classes, labels.positive
-
-
-def read_margins(scores: Any, scale: str, index: int = 1) -> Floats:
-    """Check scores, and give the event's logits."""
-    if scale == "probability":
-        return np.asarray(
-            logit(event_column(np.atleast_1d(checks.probabilities(scores, "scores")), index))
+        for score, own_rate, p in zip(
+            scores, rates, model.event_probability(scores, rates), strict=True
         )
-    name = called(scores, "scores")
-    margin = np.atleast_1d(checks.numbers(scores, name))
-    margin = margin[:, 0] if margin.shape[1:] == (1,) else margin
-    checks.one_per_row(margin, len(margin), name)
-    rule, fix = f"{name} must hold finite margins", "Score those rows, or remove them first."
-    checks.require(np.isfinite(margin), margin, rule, fix)
-    return margin
-
-
-def as_probabilities(scores: Any, scale: str) -> Any:
-    """Scores as probabilities, which they may be already."""
-    one_of(scale, ("probability", "logit"), "scale")
-    return scores if scale == "probability" else expit(read_margins(scores, scale))
-
-
-def _rates_needed() -> InputError:
-    return InputError(
-        "The calibrator was fitted with trained keep rates that differ by row.",
-        "Pass trained_keep_rate for these rows too.",
-        cli="Add --trained-keep-rate.",
-    )
-
-
-def _rates(trained_keep_rate: Any, rows: int) -> Rate:
-    rate = checks.keep_rates(trained_keep_rate, "trained_keep_rate")
-    if isinstance(rate, np.ndarray):
-        checks.one_per_row(rate, rows, called(trained_keep_rate, "trained_keep_rate"))
-    return rate
+    ]
+    sampled = None
+    if cut is not None and rate is not None:
+        sampled = curve.invert(np.array([cut]), np.log(rate))[0]
+        sampled = sampled if given.bounded else logit(sampled)
+    described = {
+        "format_version": 1,
+        "scale": given.scale,
+        **vars(curve),
+        "trained_keep_rate": rate,
+        "threshold": cut,
+        "sampled_threshold": sampled,
+        "rule": rule_to_dict(model.rule),
+        "classes": model.labels.classes,
+        "pos_label": model.labels.positive,
+        "recipe": _RECIPE,
+        "test_values": tests,
+    }
+    return dict(to_plain(described))

@@ -1,34 +1,27 @@
 """The classifier that samples, trains, calibrates and decides."""
 
-import warnings
+from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from rareodds._core.decision import UNMET
-from rareodds._core.labels import Labels
-from rareodds._core.results import Finding
-from rareodds._core.rows import Rows, read_rows
-from rareodds._core.rules import Costs, Rule, attach, rule_columns, worth_flagging
-from rareodds._core.types import Array, Bools, Floats
-from rareodds._models import tables
-from rareodds._models.base import binary_target, record_features
-from rareodds._models.boosted import BoostedTrees
-from rareodds._models.consumed import without_keep_rate
-from rareodds._models.fitting import Fit, finish, sample_and_train
-from rareodds._models.predictor import Predictor
-from rareodds._models.settings import Settings
-from rareodds._models.training import Trained
-from rareodds._models.trees import count_threads
-
-# The findings which mean that a model doesn't do as it was asked.
-_LOUD = (UNMET, "class_weights", "keep_rate_is_label")
+from rareodds._core.rows import read_rows
+from rareodds._core.rules import Rule
+from rareodds._core.types import Array, Floats, Ints
+from rareodds._features import frames
+from rareodds._features.rule_inputs import with_rule_columns
+from rareodds._learners.boosted import BoostedTrees
+from rareodds._learners.conventions import binary_target
+from rareodds._learners.registry import as_learner
+from rareodds._models.fitted import FittedModel
+from rareodds._models.fitting import fit
+from rareodds._models.views import ModelHolder, View, adopt, model_of, warn_of
+from rareodds._sampling.memory import MemoryRows, without_keep_rate
+from rareodds._sampling.settings import Settings
 
 
-class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
+class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
     """Train on every positive and a fraction of the negatives, and keep the true odds.
 
     Parameters
@@ -83,6 +76,9 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
     [[0.99, 0.01]]
     """
 
+    keep_rate_ = View[float]()
+    sample_indices_ = View[Ints]()
+
     def __init__(
         self,
         estimator: Any = None,
@@ -135,7 +131,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             Every split then holds out later rows than it learns from. It overrides `groups`.
         """
         settings = Settings.of(self)
-        X = tables.indexable(X)
+        X = frames.indexable(X)
         rows, labels = read_rows(
             binary_target(y, self),
             pos_label=self.pos_label,
@@ -144,72 +140,33 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
             groups=groups,
             time=time,
         )
-        tables.check_lengths(X, len(rows))
+        frames.check_lengths(X, len(rows))
         rows = with_rule_columns(rows, settings.rule, X)
-        learner = without_keep_rate(self.estimator, X, rows.y, keep_rate)
-        trained, findings = sample_and_train(learner, X, rows, labels, settings)
-        record_features(self, X)
-        fit = finish(trained, labels, settings)
-        self._complete(trained, fit, labels, settings.rule, findings, rows.overall_keep_rate())
+        learner = without_keep_rate(as_learner(self.estimator), X, rows.y, keep_rate)
+        adopt(self, fit(MemoryRows(X, rows, labels, settings), learner, settings).model)
         warn_of(self.findings_)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of `classes_`, on the population's scale."""
-        check_is_fitted(self)
-        return self._predictor.probabilities(X, count_threads(self.n_jobs))
+        return model_of(self).probabilities(X)
 
     def predict(self, X: Any) -> Array:
         """The event's label where its probability reaches the threshold, and else the other."""
-        p = self.predict_proba(X)[:, self._labels.index]
-        return self._labels.of(flag(p, self.threshold_, self._rule, X))
+        model = model_of(self)
+        p = self.predict_proba(X)[:, model.labels.index]
+        return model.labels.of(model.flags(p, X))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        inner = get_tags(BoostedTrees() if self.estimator is None else self.estimator).input_tags
-        for name in ("sparse", "allow_nan", "string", "positive_only"):
-            setattr(tags.input_tags, name, getattr(inner, name))
+        estimator = BoostedTrees() if self.estimator is None else self.estimator
+        if hasattr(estimator, "__sklearn_tags__"):
+            inner = get_tags(estimator).input_tags
+            for name in ("sparse", "allow_nan", "string", "positive_only"):
+                setattr(tags.input_tags, name, getattr(inner, name))
         return tags
 
-    def _complete(
-        self,
-        trained: Trained,
-        fit: Fit,
-        labels: Labels,
-        rule: Rule | float,
-        found: list[Finding],
-        upstream: float,
-    ) -> None:
-        self._adopt(fit.predictor, labels, rule)
-        self._schema = trained.encoder
-        self.sample_indices_ = trained.sample.index[trained.sample.trains]
-        self.keep_rate_ = trained.sample.share * upstream
-        self.decision_, self.threshold_ = fit.decision, fit.decision.threshold
-        self.findings_ = found + fit.findings
-
-    def _adopt(self, predictor: Predictor, labels: Labels, rule: Rule | float) -> None:
-        self._predictor, self._labels, self._rule = predictor, labels, rule
-        self.estimator_ = predictor.scorer.estimator
-        self.classes_, self.pos_label_ = labels.classes, labels.positive
-
-
-def with_rule_columns(rows: Rows, rule: Rule | float, X: Any) -> Rows:
-    """Add the periods or costs that the rule reads from X to the rows."""
-    return attach(rule, rows, tables.named_columns(X, rule_columns(rule)))
-
-
-def flag(p: Floats, threshold: float | None, rule: Rule | float, X: Any) -> Bools:
-    """Flag new rows, at the one threshold or by their own costs."""
-    if threshold is not None:
-        return p >= threshold
-    assert isinstance(rule, Costs)
-    costs = rule._per_row(len(p), tables.named_columns(X, rule_columns(rule)))
-    return np.asarray(worth_flagging(p, *costs))
-
-
-def warn_of(findings: list[Finding]) -> None:
-    """Raise the findings that must not go unread as warnings too."""
-    for finding in findings:
-        if finding.code in _LOUD and finding.severity == "warning":
-            warnings.warn(f"{finding.message} {finding.remedy}", UserWarning, stacklevel=3)
+    def _current(self) -> FittedModel:
+        model = self._model
+        return model if model.n_jobs == self.n_jobs else replace(model, n_jobs=self.n_jobs)

@@ -1,7 +1,5 @@
 """Findings about a fit: its learner, its held-out scores and its curve."""
 
-from typing import Any
-
 import numpy as np
 
 from rareodds._core.curve import Curve, HeldOut
@@ -28,17 +26,8 @@ def few_positives(count: int, where: str) -> list[Finding]:
     return [Finding("few_positives", "warning", message, remedy)]
 
 
-def class_weights(estimator: Any, recalibrated: bool) -> list[Finding]:
-    """Notice a learner that shifts the odds by itself."""
-    neutral: dict[str, tuple[Any, ...]] = {
-        "class_weight": (None,),
-        "scale_pos_weight": (None, 1),
-        "is_unbalance": (None, False),
-        "neg_bagging_fraction": (None, 1),
-        "pos_bagging_fraction": (None, 1),
-    }
-    named = ((key.split("__")[-1], value) for key, value in estimator.get_params().items())
-    found = [f"{key}={value!r}" for key, value in named if value not in neutral.get(key, (value,))]
+def class_weights(found: list[str], recalibrated: bool) -> list[Finding]:
+    """Notice a learner that shifts the odds by itself, through these settings."""
     if not found:
         return []
     effect = (

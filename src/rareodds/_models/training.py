@@ -1,57 +1,57 @@
 """Training a learner on a sample, with a held-out score for as many rows as is cheap."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from rareodds._core.curve import HeldOut
+from rareodds._core.draws import generator
 from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
-from rareodds._core.rows import Rows
 from rareodds._core.splits import Split, held_out_splits
 from rareodds._core.types import Bools, Floats, Ints
-from rareodds._models import adapters, tables
-from rareodds._models.adapters import Examples, Scorer
-from rareodds._models.base import draw_seed, generator
-from rareodds._models.boosted import BoostedTrees, base_margin
-from rareodds._models.encoding import Encoder
-from rareodds._models.forest import Forest
-from rareodds._models.learner import Lesson, TreeLearner
-from rareodds._models.settings import Settings
-from rareodds._models.sieve import Sample
-from rareodds._models.trees import count_threads
+from rareodds._features import frames
+from rareodds._features.schema import Schema
+from rareodds._learners.protocol import Folds, Learner, LearnerFit, TrainingSet
+from rareodds._sampling.settings import Settings
+from rareodds._sampling.sieve import Sample
 
 # Up to this many positives, holding some out for good would cost more than four fits do.
 _SCARCE = 3000
+# Beyond that, one split holds out this many, which is enough for a curve, or else a tenth.
+_HELD_POSITIVES = 600
+# Only the latest rows can be held out, so there is one split and it takes more.
+_SHARE_IN_TIME = 0.2
 
-#: The logits that one member gives to some rows of the sample.
-Member = Callable[[Ints], Floats]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Trained:
-    """A fitted learner, and the members that scored the rows held out from them."""
+    """A learner's fit on a sample, and the scores of the rows held out from its members."""
 
     sample: Sample
-    scorer: Scorer
+    learner: Learner
+    training: TrainingSet
+    fit: LearnerFit
     #: For each row of the sample: whether it has a held-out score, and that score.
     held: Bools
     margin: Floats
-    members: list[Member]
-    #: Whether the learner is the average of its members, and not a fit of its own.
-    averaged: bool
-    #: Whether the keep rates went in as offsets, so that the scores no longer depend on them.
-    offsets: bool
-    weight: Floats | None
-    #: The log of the overall rate at which the rows were sampled before they came.
-    log_upstream: float
-    #: The schema of X, if it is a table or a matrix.
-    encoder: Encoder | None
+
+    @property
+    def offsets(self) -> bool:
+        """Whether the keep rates went in as offsets, so that the scores don't depend on them."""
+        return self.training.offset is not None
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Whether what ships is the average of several members."""
+        return self.fit.averaged and len(self.fit.members) > 1
+
+    @cached_property
+    def log_upstream(self) -> float:
+        """The log of the overall rate at which the rows were sampled before they came."""
+        return float(np.log(self.sample.rows.overall_keep_rate()))
 
     @property
     def log_overall(self) -> float:
@@ -63,149 +63,95 @@ class Trained:
         """The held-out negatives that no member trained on, and their scores as they would ship."""
         sample = self.sample
         # Another member may have trained on the group of such a row.
-        shared = sample.rows.groups is not None and self.averaged and len(self.members) > 1
+        shared = sample.rows.groups is not None and self.is_ensemble
         index = np.flatnonzero(self.held & ~sample.trains & (not shared))
-        if not self.averaged or len(self.members) < 2 or not len(index):
+        if not self.is_ensemble or not len(index):
             return index, self.margin[index]
-        return index, self.scorer.margin(tables.take(sample.X, index))
+        return index, self.fit.margin.logits(frames.take(sample.X, index))
 
     def held_out(self, chosen: Bools | Ints) -> HeldOut:
         """The held-out scores of some rows."""
         log_kept = np.log(self.sample.rate[chosen]) + self.log_upstream
+        weight = self.training.weight
         return HeldOut(
-            self.sample.rows.y[chosen],
-            self.margin[chosen],
-            None if self.weight is None else self.weight[chosen],
-            self.log_overall if self.offsets else log_kept,
-            log_kept,
-            self.scorer.bounded,
+            y=self.sample.rows.y[chosen],
+            margin=self.margin[chosen],
+            weight=None if weight is None else weight[chosen],
+            log_trained=self.log_overall if self.offsets else log_kept,
+            log_kept=log_kept,
+            bounded=self.fit.margin.bounded,
         )
 
 
-def plan_splits(estimator: Any, sample: Sample, labels: Labels, settings: Settings) -> list[Split]:
+def train(
+    learner: Learner, sample: Sample, labels: Labels, schema: Schema | None, settings: Settings
+) -> Trained:
+    """Fit the learner, and score the held-out rows."""
+    rows = sample.rows
+    weight = rows.training_weight()
+    if weight is not None and not learner.takes_weights:
+        raise InputError(
+            f"{learner.name} takes no sample weights, which sample_weight and keep rates that "
+            "differ by row both need.",
+            "Use a learner that does.",
+        )
+    splits = sample.splits or plan_splits(learner, sample, labels, settings)
+    _refuse_one_class(splits, sample)
+    offset = None
+    if learner.takes_offsets and sample.pilot is not None:
+        # Where fewer negatives were kept than on average, events look that much more likely.
+        offset = -np.log(sample.rate / sample.share)
+    training = TrainingSet(
+        X=sample.X,
+        y=rows.y,
+        labels=labels,
+        schema=schema,
+        trains=sample.trains,
+        splits=splits,
+        weight=weight,
+        offset=offset,
+        in_time=rows.time is not None,
+    )
+    settings.progress(f"training on {int(sample.trains.sum()):,} rows")
+    fit = learner.fit(training)
+    margin, held = np.zeros(len(rows)), np.zeros(len(rows), bool)
+    for member, split in zip(fit.members, splits, strict=True):
+        margin[split.held] = member(np.flatnonzero(split.held))
+        held |= split.held
+    if np.isnan(margin).any():
+        raise InputError("The estimator gave NaN scores.", "Check its features and parameters.")
+    return Trained(
+        sample=sample, learner=learner, training=training, fit=fit, held=held, margin=margin
+    )
+
+
+def plan_splits(
+    learner: Learner, sample: Sample, labels: Labels, settings: Settings
+) -> list[Split]:
     """Choose the splits that give held-out scores."""
-    rows, seed = sample.rows, settings.seed
-    count, share = (4, 0.25) if rows.positives <= _SCARCE else (1, max(0.1, 600 / rows.positives))
-    if isinstance(estimator, BoostedTrees):
-        # Two models side by side take little longer than one does on two threads.
-        count = max(count, 2)
-    if isinstance(estimator, TreeLearner):
-        seed = draw_seed(estimator.random_state)
-        plain = sample.share == 1 and settings.calibration == "none"
-        if plain and rows.groups is None and rows.time is None:
-            own = estimator._own_splits(replace(rows, y=rows.y == labels.index), seed)
-            if own[0].held.any():
-                return own
-        if isinstance(estimator, Forest):
-            count, share = estimator._folds()
+    rows = sample.rows
+    usual = Folds(4, 0.25, settings.seed)
+    if rows.positives > _SCARCE:
+        usual = Folds(1, max(0.1, _HELD_POSITIVES / rows.positives), settings.seed)
+    folds = learner.folds(usual)
+    # With nothing to sample or calibrate, the model is the one that the learner fits by itself.
+    plain = sample.share == 1 and settings.calibration == "none"
+    independent = rows.groups is None and rows.time is None
+    if plain and independent and (own := learner.own_splits(rows, labels, folds.seed)):
+        return own
     if isinstance(settings.cv, Integral):
-        count, share = int(settings.cv), 1 / int(settings.cv)
-    if rows.time is not None:
-        share = 0.2
-    if isinstance(estimator, Forest):
-        count = min(count, estimator.n_estimators)
-    rng = generator(seed, "folds")
+        folds = replace(folds, count=int(settings.cv), share=1 / int(settings.cv))
+    count = min(folds.count, folds.most or folds.count)
+    share = folds.share if rows.time is None else _SHARE_IN_TIME
+    rng = generator(folds.seed, "folds")
     return held_out_splits(rows, count, share, rng, settings.gap_for(rows), ~sample.trains)
 
 
-@dataclass(frozen=True)
-class _Task:
-    sample: Sample
-    labels: Labels
-    splits: list[Split]
-    weight: Floats | None
-    #: Minus the log of each row's keep rate over the overall one, signed for the second class.
-    offset: Floats | None
-
-    @property
-    def second(self) -> Bools:
-        return np.asarray(self.sample.rows.y == self.labels.index)
-
-
-def train(
-    estimator: Any, sample: Sample, labels: Labels, splits: list[Split], encoder: Encoder | None
-) -> Trained:
-    """Fit the learner, which must be a fresh copy, and score the held-out rows."""
-    rows: Rows = sample.rows
-    boosts = isinstance(estimator, BoostedTrees) or adapters.takes_offsets(estimator)
-    offset = None
-    if boosts and sample.pilot is not None:
-        offset = np.log(sample.rate / sample.share) * (-1 if labels.index else 1)
-    task = _Task(sample, labels, splits, rows.training_weight(), offset)
-    if isinstance(estimator, TreeLearner):
-        assert encoder is not None
-        scorer, members, averaged = _train_ours(estimator, task, encoder)
-    else:
-        scorer, members, averaged = _train_theirs(estimator, task)
-    margin, held = np.zeros(len(rows)), np.zeros(len(rows), bool)
-    for member, split in zip(members, splits, strict=True):
-        margin[split.held], held = member(np.flatnonzero(split.held)), held | split.held
-    if np.isnan(margin).any():
-        raise InputError("The estimator gave NaN scores.", "Check its features and parameters.")
-    upstream = float(np.log(rows.overall_keep_rate()))
-    return Trained(
-        sample,
-        scorer,
-        held,
-        margin,
-        members,
-        averaged,
-        offset is not None,
-        task.weight,
-        upstream,
-        encoder,
-    )
-
-
-def _train_ours(
-    learner: TreeLearner, task: _Task, encoder: Encoder
-) -> tuple[Scorer, list[Member], bool]:
-    matrix, used = encoder.transform(task.sample.X), np.flatnonzero(task.sample.trains)
-    weight, offset = (None if v is None else v[used] for v in (task.weight, task.offset))
-    splits = [split.take(used) for split in task.splits]
-    lesson = Lesson(tables.take(matrix, used), task.second[used], splits, weight, offset)
-    learner._learn(lesson, encoder, task.labels.classes, draw_seed(learner.random_state))
-    sign, threads, trees = (
-        1 if task.labels.index else -1,
-        count_threads(learner.n_jobs),
-        learner._trees,
-    )
-
-    def member(k: int) -> Member:
-        return lambda index: sign * trees.margin(matrix[index], threads, k)
-
-    return Scorer(learner, task.labels.index), [member(k) for k in range(len(splits))], True
-
-
-def _train_theirs(estimator: Any, task: _Task) -> tuple[Scorer, list[Member], bool]:
-    sample, intercept, offset = task.sample, None, task.offset
-    if offset is not None:
-        weight = None if task.weight is None else task.weight[sample.trains]
-        intercept = base_margin(task.second[sample.trains], offset[sample.trains], weight)
-        offset = offset + intercept
-    y = task.second.astype(int)
-    # XGBoost takes nothing but 0 and 1. The others keep their labels, which class_weight may name.
-    y = y if adapters.is_xgboost(adapters.last_step(estimator)) else task.labels.classes[y]
-    examples = Examples(sample.X, y, task.weight, offset)
-
-    def part(mask: Bools) -> Examples:
-        return examples.take(np.flatnonzero(mask & sample.trains))
-
-    fitted = [adapters.fit_on(clone(estimator), part(s.train), part(s.held)) for s in task.splits]
-    # A curve fitted on the latest rows only suits the model that never saw them.
-    if len(fitted) == 1 and (sample.rows.time is not None or adapters.stops_early(estimator)):
-        final = fitted[0]
-    else:
-        whole = adapters.without_early_stopping(estimator, fitted)
-        final = adapters.fit_on(whole, part(sample.trains), None)
-
-    used = np.flatnonzero(sample.trains)
-    some = tables.take(sample.X, used[:: len(used) // 5000 + 1])
-    scorers = [
-        Scorer(model, task.labels.index, intercept).standardised(some) for model in (final, *fitted)
-    ]
-
-    def member(scorer: Scorer) -> Member:
-        return lambda index: scorer.margin(tables.take(sample.X, index))
-
-    return scorers[0], [member(scorer) for scorer in scorers[1:]], False
+def _refuse_one_class(splits: list[Split], sample: Sample) -> None:
+    y = sample.rows.y[sample.trains]
+    if not all(split.take(sample.trains).has_both_classes(y) for split in splits):
+        raise InputError(
+            f"The sample keeps {int((~y).sum()):,} negative(s), which is too few to split.",
+            "Raise keep or ratio.",
+            cli="Raise --keep or --ratio.",
+        )

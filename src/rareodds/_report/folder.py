@@ -1,27 +1,24 @@
 """Writing a report folder without ever harming the one that was there."""
 
 import json
-from collections.abc import Mapping
 from pathlib import Path
-
-import pyarrow as pa
 
 from rareodds import plots
 from rareodds._files.atomic import files_aside
 from rareodds._files.writing import write_table
 from rareodds._report.pages import render
-from rareodds._workflows.sweep import Sweep
-from rareodds.plots._canvas import Judged
-
-#: The files that a report may hold, besides its figures.
-FILES = ("report.html", "summary.json", "predictions.csv")
+from rareodds._workflows.on_files.reported import Reported
 
 
-def write_folder(
-    result: Judged | Sweep, folder: Path, about: Mapping[str, str], predictions: pa.Table | None
-) -> Path:
+def report_files(folder: Path) -> list[Path]:
+    """What a report would overwrite, besides its figures."""
+    return [folder / name for name in ("report.html", "summary.json", "predictions.csv")]
+
+
+def write_folder(reported: Reported, folder: Path) -> Path:
     """Write the page, the summary, the figures and any predictions. Returns the page's path."""
-    page = render(result, about)
+    result, predictions = reported.result, reported.predictions
+    page = render(result, reported.about)
     summary = json.dumps(result.to_dict(), indent=2, ensure_ascii=False, allow_nan=False)
     texts = {f"figures/{name}": svg for name, svg in page.figures.items()}
     texts |= {"summary.json": summary + "\n", "report.html": page.html}

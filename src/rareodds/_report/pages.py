@@ -15,7 +15,7 @@ from rareodds._core.results import to_plain
 from rareodds._report import tables, wording
 from rareodds._workflows import sweep
 from rareodds._workflows.comparison import Comparison
-from rareodds._workflows.evaluation import Evaluation
+from rareodds._workflows.evaluation import Evaluation, figure_tables, sampled_thresholds
 from rareodds._workflows.study import Study
 from rareodds._workflows.sweep import Sweep
 from rareodds.plots._canvas import Judged, as_svg, models_of, one
@@ -162,11 +162,11 @@ def _slider(result: Judged) -> list[dict[str, Any]]:
     stops = []
     for name in sorted(models, key=lambda name: name != first):
         model = models[name]
-        curves, chosen = model._curves, model.decision.threshold
+        curves, chosen = figure_tables(model), model.decision.threshold
         stop = {
             "name": name,
             "start": int(curves.threshold.searchsorted(0.5 if chosen is None else chosen)),
-            "sampled": model._sampled_thresholds,
+            "sampled": sampled_thresholds(model),
             **{key: getattr(curves, key) for key in ("threshold", "tp", "fp", "events", "others")},
         }
         stops.append(to_plain(stop))

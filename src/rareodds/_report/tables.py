@@ -9,7 +9,7 @@ from rareodds._core.decision import Decision
 from rareodds._report.wording import count, number, share
 from rareodds._workflows.comparison import Difference
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.study import Study
+from rareodds._workflows.study import Study, events_of_test_rows
 
 LABELS = {
     "log_loss": "Log loss",
@@ -65,7 +65,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     """A caption, a header, and rows whose first cell names them."""
 
     caption: str
@@ -93,7 +93,7 @@ def _marked(
     return [Cell(label), *(Cell(t, n, marks.get(t, "")) for t, n in zip(texts, notes, strict=True))]
 
 
-def quality(models: Mapping[str, Any]) -> Table:
+def quality(models: Mapping[str, Any]) -> PageTable:
     """The metrics that need no threshold, and for a study what each fit cost."""
     each, rows = list(models.values()), []
     if hasattr(each[0], "fit_seconds"):
@@ -105,21 +105,23 @@ def quality(models: Mapping[str, Any]) -> Table:
     for name, badness in _QUALITY.items():
         values = [getattr(model, name) for model in each]
         rows.append(_marked(LABELS[name], values, badness, [m.intervals.get(name) for m in each]))
-    return Table("", ["", *models], rows)
+    return PageTable("", ["", *models], rows)
 
 
-def brier_parts(models: Mapping[str, Evaluation]) -> Table:
+def brier_parts(models: Mapping[str, Evaluation]) -> PageTable:
     """The Brier score's decomposition."""
     rows = [
         _line(part.capitalize(), [number(model.brier_parts[part]) for model in models.values()])
         for part in ("miscalibration", "discrimination", "uncertainty")
     ]
-    return Table("Brier score = miscalibration − discrimination + uncertainty", ["", *models], rows)
+    return PageTable(
+        "Brier score = miscalibration − discrimination + uncertainty", ["", *models], rows
+    )
 
 
 def decisions(
     caption: str, each: Mapping[str, Decision], models: Mapping[str, Evaluation] | None = None
-) -> Table:
+) -> PageTable:
     """The confusion matrix and the rates. `models` adds intervals and the sampled scale."""
     made, judged = list(each.values()), list((models or {}).values())
     rows = [
@@ -146,10 +148,10 @@ def decisions(
     for key in made[0].alerts_per_period or ():
         alerts = [count((d.alerts_per_period or {})[key]) for d in made]
         rows.append(_line(f"Alerts, {key} period", alerts))
-    return Table(caption, ["", *each], rows)
+    return PageTable(caption, ["", *each], rows)
 
 
-def pairs(differences: Sequence[Difference]) -> Table:
+def pairs(differences: Sequence[Difference]) -> PageTable:
     """Paired differences, with a verdict only where the interval leaves out zero."""
     shown = ("log_loss", "brier", "average_precision", "f1")
     lines: dict[str, dict[str, Cell]] = {}
@@ -159,10 +161,10 @@ def pairs(differences: Sequence[Difference]) -> Table:
         cell = Cell(f"{'+' * (d.difference > 0)}{number(d.difference, 2)}", f"{note}\n{verdict}")
         lines.setdefault(f"{d.second} − {d.first}", {})[d.metric] = cell
     rows = [[Cell(pair), *(cells[metric] for metric in shown)] for pair, cells in lines.items()]
-    return Table("", ["", *(LABELS[metric] for metric in shown)], rows)
+    return PageTable("", ["", *(LABELS[metric] for metric in shown)], rows)
 
 
-def segments(name: str, model: Evaluation) -> Table:
+def segments(name: str, model: Evaluation) -> PageTable:
     """Calibration in each segment."""
     rows = [
         [
@@ -174,12 +176,12 @@ def segments(name: str, model: Evaluation) -> Table:
         for part in model.segments
     ]
     header = ["", "Rows", "Events", "Predicted", "Observed", "Predicted over observed", "Flagged"]
-    return Table(name, header, rows)
+    return PageTable(name, header, rows)
 
 
-def first_predictions(result: Study) -> Table:
+def first_predictions(result: Study) -> PageTable:
     """The first test rows side by side, and the first few events if those hold none."""
-    events = result._test_events
+    events = events_of_test_rows(result)
     shown = sorted({*range(min(6, len(events))), *events.nonzero()[0][:3].tolist()})
     rows = [
         _line(
@@ -188,9 +190,9 @@ def first_predictions(result: Study) -> Table:
         )
         for at in shown
     ]
-    return Table("", ["Row", "Event", *result.predictions], rows)
+    return PageTable("", ["Row", "Event", *result.predictions], rows)
 
 
-def from_text(header: Sequence[str], lines: Sequence[Sequence[str]]) -> Table:
+def from_text(header: Sequence[str], lines: Sequence[Sequence[str]]) -> PageTable:
     """A table that is already written out."""
-    return Table("", header, [_line(line[0], line[1:]) for line in lines])
+    return PageTable("", header, [_line(line[0], line[1:]) for line in lines])

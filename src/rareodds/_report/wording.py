@@ -44,10 +44,9 @@ def _what_it_does(decision: Decision) -> str:
         f"flags {share(decision.alert_rate)} of the rows and catches {share(decision.recall)} of "
         f"the events; {share(decision.precision)} of its alerts are right"
     )
-    if (each := decision.alerts_per_period) is not None and " per " in decision.rule:
-        period = decision.rule.split(" per ", 1)[1]
+    if (each := decision.alerts_per_period) is not None and decision.period:
         text += (
-            f". That is {count(each['median'])} alerts in the median {period} and "
+            f". That is {count(each['median'])} alerts in the median {decision.period} and "
             f"{count(each['worst'])} in the worst"
         )
     return text if decision.cost is None else f"{text}. Its mistakes cost {count(decision.cost)}"

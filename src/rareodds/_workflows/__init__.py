@@ -1,1 +1,1 @@
-"""Studies, sweeps and evaluations: the steps that lead from rows to a result."""
+"""What a user asks for: the steps that lead from rows to a result."""

@@ -11,7 +11,8 @@ from rareodds._core.errors import InputError
 from rareodds._core.intervals import Interval, Spread
 from rareodds._core.results import Finding, Result
 from rareodds._core.rules import Rule
-from rareodds._workflows.evaluation import METRICS, Bench, Evaluation
+from rareodds._workflows.evaluation import METRICS, Evaluation
+from rareodds._workflows.judging import EvaluationSet
 from rareodds._workflows.page import HasPage, text_table
 
 #: The metrics that are compared, and the sign of an improvement in each.
@@ -126,8 +127,8 @@ def compare(
     if strangers := set(rates) - set(scores):
         raise InputError(f"trained_keep_rate names {strangers}.", "Use the names in scores.")
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
-    bench = Bench.of(y, threshold, X, by, True, pos_label=pos_label, **given)
-    judged = {str(name): bench.judge(str(name), p, rates.get(name)) for name, p in scores.items()}
+    rows = EvaluationSet.of(y, threshold, X, by, True, pos_label=pos_label, **given)
+    judged = {str(name): rows.judge(str(name), p, rates.get(name)) for name, p in scores.items()}
     models = {name: result for name, (_, result) in judged.items()}
     shared = set.intersection(*(set(result.findings) for result in models.values()))
     findings = dict.fromkeys(
@@ -136,4 +137,4 @@ def compare(
         for finding in result.findings
     )
     pairs = list(combinations(judged, 2))
-    return Comparison(models, differences(judged, pairs), bench.labels.positive, tuple(findings))
+    return Comparison(models, differences(judged, pairs), rows.labels.positive, tuple(findings))

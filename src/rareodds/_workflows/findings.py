@@ -1,7 +1,5 @@
 """Findings about results: miscalibration and its likely cause, and drift."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from rareodds._core.intervals import event_rate_interval
@@ -9,15 +7,13 @@ from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
 from rareodds._models.diagnosis import slope_finding
-
-if TYPE_CHECKING:
-    from rareodds._workflows.evaluation import Evaluation
+from rareodds._workflows.evaluation import Evaluation
 
 RECALIBRATE = "Recalibrate on held-out rows, with Calibrator or `rareodds calibrate`."
 
 
 def calibration_findings(
-    result: "Evaluation", trained_keep_rate: float | None, corrected_here: bool
+    result: Evaluation, trained_keep_rate: float | None, corrected_here: bool
 ) -> list[Finding]:
     """Explain a level or a slope that is clearly off."""
     if (
@@ -63,7 +59,7 @@ def calibration_findings(
     return [Finding("looks_corrected_twice", "warning", message, remedy)]
 
 
-def segment_findings(result: "Evaluation") -> list[Finding]:
+def segment_findings(result: Evaluation) -> list[Finding]:
     """Name the segments whose probabilities miss by more than the whole does."""
     overall = result.predicted_over_observed
     off = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from rareodds._core import checks
 from rareodds._core.decision import Scored
+from rareodds._core.draws import generator
 from rareodds._core.errors import InputError, listed
 from rareodds._core.labels import Labels, label_array
 from rareodds._core.periods import Periods
@@ -15,21 +16,20 @@ from rareodds._core.results import Finding
 from rareodds._core.rows import Rows, describe_rows, format_moment, read_moment, read_rows
 from rareodds._core.splits import Split, random_splits, time_cut, time_split, too_few_rows
 from rareodds._core.types import Floats, Ints
-from rareodds._models import tables
-from rareodds._models.base import generator
-from rareodds._models.classifier import with_rule_columns
-from rareodds._models.consumed import without_keep_rate
+from rareodds._features import frames
+from rareodds._features.rule_inputs import with_rule_columns
+from rareodds._learners.protocol import Learner
 from rareodds._models.diagnosis import few_positives
-from rareodds._models.fitting import sample_and_train
-from rareodds._models.settings import Settings
-from rareodds._models.training import Trained
+from rareodds._models.fitting import Uncalibrated, sample_and_train
+from rareodds._sampling.memory import MemoryRows, without_keep_rate
+from rareodds._sampling.settings import Settings
 from rareodds._workflows.findings import drift, overlap
 
 _LEAST_ROWS_PER_CLASS = 8
 
 
 @dataclass(frozen=True)
-class Plan:
+class HoldoutPlan:
     """How to set the test rows aside, as users give it."""
 
     test_size: float | None = None
@@ -38,7 +38,7 @@ class Plan:
     until: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Holdout:
     """The training rows and the test rows."""
 
@@ -58,14 +58,15 @@ class Holdout:
     #: Rows in the gap or past the end, which are on neither side.
     unused: int = 0
 
-    def train(self, estimator: Any, settings: Settings) -> tuple[Trained, list[Finding], float]:
+    def train(self, learner: Learner, settings: Settings) -> tuple[Uncalibrated, float]:
         """Sample and train, and say how many seconds it took."""
-        start, labels = clock.perf_counter(), self.labels.as_pair()
-        learner = without_keep_rate(estimator, self.X, self.rows.y, self.keep_rate)
-        trained, findings = sample_and_train(learner, self.X, self.rows, labels, settings)
+        start = clock.perf_counter()
+        learner = without_keep_rate(learner, self.X, self.rows.y, self.keep_rate)
+        source = MemoryRows(self.X, self.rows, self.labels.as_pair(), settings)
+        uncalibrated = sample_and_train(source, learner, settings)
         # Variants that share this fit share these scores too, and each should count their time.
-        _ = trained.unseen
-        return trained, findings, clock.perf_counter() - start
+        _ = uncalibrated.trained.unseen
+        return uncalibrated, clock.perf_counter() - start
 
     def scored(self, p: Floats) -> Scored:
         """The test rows with these probabilities."""
@@ -87,7 +88,7 @@ class Holdout:
         return few + drift(self.rows, self.test) + overlap(self.rows, self.test)
 
 
-def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Holdout:
+def hold_out(X: Any, y: Any, plan: HoldoutPlan, settings: Settings, **given: Any) -> Holdout:
     """Check users' arguments and split the rows; `given` are the arguments of `read_rows`."""
     ways = [name for name in ("test_size", "test", "test_from") if getattr(plan, name) is not None]
     if len(ways) > 1:
@@ -97,17 +98,27 @@ def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Ho
             f"Pass only one of {' and '.join(ways)}.",
             cli=f"Use only one of {flags}.",
         )
-    X = tables.indexable(X)
+    X = frames.indexable(X)
     rows, labels = read_rows(y, **given)
-    tables.check_lengths(X, len(rows))
+    frames.check_lengths(X, len(rows))
     rows = with_rule_columns(rows, settings.rule, X)
     if rows.time is None and (plan.test_from is not None or plan.until is not None):
         raise InputError("A date is given, but no time.", "Pass time=.", cli="Add --time COL.")
     rate = given.get("keep_rate")
     if isinstance(plan.test, tuple) and len(plan.test) == 2:
         X_test, test = _separate(*plan.test, labels, settings, given)
-        index, how = np.arange(len(test)), "a separate table"
-        return Holdout(X, rows, X_test, test, index, len(test), labels, Periods.of(test), how, rate)
+        return Holdout(
+            X=X,
+            rows=rows,
+            X_test=X_test,
+            test=test,
+            test_index=np.arange(len(test)),
+            source_rows=len(test),
+            labels=labels,
+            periods=Periods.of(test),
+            how="a separate table",
+            keep_rate=rate,
+        )
     split, how = _split(rows, plan, settings)
     train, held = np.flatnonzero(split.train), np.flatnonzero(split.held)
     # An alert budget is for whole periods, of which a random split leaves training only a part.
@@ -120,17 +131,17 @@ def hold_out(X: Any, y: Any, plan: Plan, settings: Settings, **given: Any) -> Ho
     periods = None if in_time else Periods.of(rows, split.train)
     coverage = 1.0 if periods is None else periods.coverage
     return Holdout(
-        tables.take(X, train),
-        replace(rows.take(train), coverage=coverage),
-        tables.take(X, held),
-        rows.take(held),
-        held,
-        len(rows),
-        labels,
-        Periods.of(rows, split.held),
-        how,
-        rate,
-        len(rows) - len(train) - len(held),
+        X=frames.take(X, train),
+        rows=replace(rows.take(train), coverage=coverage),
+        X_test=frames.take(X, held),
+        test=rows.take(held),
+        test_index=held,
+        source_rows=len(rows),
+        labels=labels,
+        periods=Periods.of(rows, split.held),
+        how=how,
+        keep_rate=rate,
+        unused=len(rows) - len(train) - len(held),
     )
 
 
@@ -142,8 +153,8 @@ def _separate(
             f"{listed(per_row)} has no values for the rows of a separate test table.",
             "Join the two tables, and pass test= as a boolean mask of the test rows.",
         )
-    X, events = tables.indexable(X), np.asarray(label_array(y) == labels.positive)
-    tables.check_lengths(X, len(events))
+    X, events = frames.indexable(X), np.asarray(label_array(y) == labels.positive)
+    frames.check_lengths(X, len(events))
     _need_both_classes(events, labels.positive)
     rows = describe_rows(events, None, given.get("keep_rate"), None, None)
     return X, with_rule_columns(rows, settings.rule, X)
@@ -158,7 +169,7 @@ def _need_both_classes(events: Any, event: Any = "the event") -> None:
         )
 
 
-def _split(rows: Rows, plan: Plan, settings: Settings) -> tuple[Split, str]:
+def _split(rows: Rows, plan: HoldoutPlan, settings: Settings) -> tuple[Split, str]:
     inside = np.ones(len(rows), bool)
     if rows.time is not None and plan.until is not None:
         inside = rows.time < read_moment(plan.until, rows.dated, "The end (until)")
@@ -178,9 +189,8 @@ def _split(rows: Rows, plan: Plan, settings: Settings) -> tuple[Split, str]:
         splits = random_splits(rows, 1, share, generator(settings.seed, "test"))
         if not splits:
             raise too_few_rows(rows, int(np.ceil(1 / min(share, 1 - share))))
-        return splits[
-            0
-        ], f"a random {100 * share:g}% of the {'rows' if rows.groups is None else 'groups'}"
+        units = "rows" if rows.groups is None else "groups"
+        return splits[0], f"a random {100 * share:g}% of the {units}"
     if plan.test_from is None:
         start = _latest(rows.take(inside), share)
     else:

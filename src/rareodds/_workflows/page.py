@@ -2,39 +2,41 @@
 
 import os
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
 
 from rareodds._core.results import Finding, Result
-
-
-class Renderer(Protocol):
-    """What the report layer offers. The package plugs it in, since that layer lies above."""
-
-    def write_page(self, result: Any, path: Path) -> None: ...
-
-    def notebook_view(self, result: Any) -> str: ...
+from rareodds._files.atomic import write_text
 
 
 class HasPage(Result):
-    """A result with a report."""
+    """A result with a report.
 
-    _renderer: ClassVar[Renderer]
+    The report's layer lies above this one, and loads Matplotlib, so it is imported when asked for.
+    """
+
     findings: tuple[Finding, ...]
 
     def to_html(self, path: str | os.PathLike[str]) -> Path:
         """Write the report as one page that needs no network, and return its path."""
-        self._renderer.write_page(self, Path(path))
+        from rareodds._report.pages import render
+
+        write_text(Path(path), render(self).html)  # type: ignore[arg-type]
         return Path(path)
 
+    def _repr_html_(self) -> str:
+        from rareodds._report.pages import render_summary
+
+        return render_summary(self)  # type: ignore[arg-type]
+
     def _text(self) -> str:
-        """The result in a few lines, without its findings."""
         raise NotImplementedError
 
     def __repr__(self) -> str:
         return "\n".join([self._text(), *map(str, self.findings)])
 
-    def _repr_html_(self) -> str:
-        return self._renderer.notebook_view(self)
+
+def text_of(result: HasPage) -> str:
+    """The result in a few lines, without its findings."""
+    return result._text()  # noqa: SLF001
 
 
 def text_table(header: list[str], rows: list[list[str]]) -> str:

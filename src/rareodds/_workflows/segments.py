@@ -15,7 +15,7 @@ from rareodds._core.periods import calendar
 from rareodds._core.results import Result
 from rareodds._core.rows import format_moment, read_time
 from rareodds._core.types import Ints
-from rareodds._models.columns import Column
+from rareodds._features.columns import Column
 
 _MOST = 40
 

@@ -9,20 +9,23 @@ import numpy as np
 
 from rareodds._core.decision import Decision, Scored, decide
 from rareodds._core.errors import InputError
+from rareodds._core.progress import silent
 from rareodds._core.results import Finding, unlisted
 from rareodds._core.rules import MaxF, Rule, read_rule
 from rareodds._core.sampling import Budget
-from rareodds._core.types import Bools, Floats, Ints, silent
-from rareodds._models.adapters import last_step
-from rareodds._models.base import record_features
+from rareodds._core.types import Bools, Floats, Ints
+from rareodds._learners.protocol import Learner
+from rareodds._learners.registry import as_learner
 from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.diagnosis import slope_finding
+from rareodds._models.fitted import FittedModel
 from rareodds._models.fitting import finish
-from rareodds._models.settings import Settings
+from rareodds._models.views import adopt
+from rareodds._sampling.settings import Settings
 from rareodds._workflows.comparison import Difference, differences
 from rareodds._workflows.evaluation import Evaluation, measure, with_sampled_scale
 from rareodds._workflows.findings import segment_findings
-from rareodds._workflows.holdout import Holdout, Plan, hold_out
+from rareodds._workflows.holdout import Holdout, HoldoutPlan, hold_out
 from rareodds._workflows.page import HasPage, text_table
 from rareodds._workflows.segments import Segments, read_segments
 
@@ -80,6 +83,11 @@ class Study(HasPage):
             f"event {self.pos_label!r}"
         )
         return "\n".join([title, text_table(*overview(self))])
+
+
+def events_of_test_rows(study: Study) -> Bools:
+    """Whether each of the rows at `test_indices` is an event."""
+    return study._test_events  # noqa: SLF001
 
 
 def overview(study: Study) -> tuple[list[str], list[list[str]]]:
@@ -174,10 +182,11 @@ def study(
     )
     settings = Settings.of(template, progress or silent)
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
-    plan = Plan(test_size, test, test_from, until)
+    plan = HoldoutPlan(test_size, test, test_from, until)
     holdout = hold_out(X, y, plan, settings, pos_label=pos_label, **given)
     segments = read_segments(by, holdout.source_rows, holdout.test_index)
-    run = _Run(template, settings, holdout, [t for t in asked if isinstance(t, float)], segments)
+    fixed = [each for each in asked if isinstance(each, float)]
+    run = _StudyRun(template, as_learner(estimator), settings, holdout, fixed, segments)
     run.choose_budget()
     for fit in list(_FITS)[skip_full:]:
         run.add(fit)
@@ -185,8 +194,9 @@ def study(
 
 
 @dataclass
-class _Run:
+class _StudyRun:
     template: DownsampledClassifier
+    learner: Learner
     settings: Settings
     holdout: Holdout
     thresholds: list[float]
@@ -217,46 +227,49 @@ class _Run:
             sampling="auto" if fit == "informed sample" else "uniform",
             progress=lambda step: self.settings.progress(f"{fit}: {step}"),
         )
-        holdout, labels = self.holdout, self.holdout.labels.as_pair()
-        trained, found, seconds = holdout.train(self.template.estimator, settings)
-        self.informed = trained.sample.pilot is not None
+        holdout = self.holdout
+        uncalibrated, seconds = holdout.train(self.learner, settings)
+        self.informed = uncalibrated.trained.sample.pilot is not None
         settings.progress("judging on the test rows")
-        margin = trained.scorer.margin(holdout.X_test)
+        margin = uncalibrated.trained.fit.margin.logits(holdout.X_test)
         for name, method in _FITS[fit].items():
-            if method and not trained.scorer.gives_probabilities:
+            if method and not self.learner.gives_probabilities:
                 continue
             own = replace(settings, calibration=method or settings.calibration)
             start = clock.perf_counter()
-            done = finish(trained, labels, own)
+            model = finish(uncalibrated, own).model
             spent = seconds + clock.perf_counter() - start
-            changed = {"sampling": own.sampling, "calibration": own.calibration, **vars(own.budget)}
-            model = DownsampledClassifier(**self.template.get_params(deep=False) | changed)
-            model.set_params(random_state=own.seed, pos_label=labels.positive)
-            model._complete(
-                trained, done, labels, own.rule, found, holdout.rows.overall_keep_rate()
-            )
-            record_features(model, holdout.X)
-            p = done.predictor.from_margin(margin, holdout.X_test, own.threads)
-            self.models[name] = model
-            self.judged[name] = self._judge(name, model, holdout.scored(p), spent)
+            scored = holdout.scored(model.from_margin(margin, holdout.X_test))
+            self.models[name] = self._classifier(model, own)
+            self.judged[name] = scored, self._judge(name, model, scored, spent)
 
-    def _judge(
-        self, name: str, model: DownsampledClassifier, scored: Scored, seconds: float
-    ) -> tuple[Scored, Variant]:
+    def _classifier(self, model: FittedModel, settings: Settings) -> DownsampledClassifier:
+        """The model, as the classifier whose parameters would fit it again."""
+        classifier = DownsampledClassifier(**self.template.get_params(deep=False))
+        classifier.set_params(
+            **vars(settings.budget),
+            sampling=settings.sampling,
+            calibration=settings.calibration,
+            random_state=settings.seed,
+            pos_label=model.labels.positive,
+        )
+        adopt(classifier, model)
+        return classifier
+
+    def _judge(self, name: str, model: FittedModel, scored: Scored, seconds: float) -> Variant:
         def at(threshold: float | None, rule: Rule | float | None = None) -> Decision:
             return replace(decide(scored, threshold, rule), pos_label=self.holdout.labels.positive)
 
-        decision = at(model.threshold_, self.settings.rule)
+        decision = at(model.threshold, self.settings.rule)
         result = measure(scored, decision, with_intervals=True, by=self.segments)
-        shipped = model._predictor
-        if (curve := shipped.curve) is not None and shipped.pilot is None and shipped.log_rate < 0:
-            result = with_sampled_scale(result, lambda p: curve.invert(p, shipped.log_rate))
-        return scored, Variant(
-            **vars(replace(result, name=name, findings=tuple(model.findings_))),
+        if (curve := model.curve) is not None and model.pilot is None and model.log_rate < 0:
+            result = with_sampled_scale(result, lambda p: curve.invert(p, model.log_rate))
+        return Variant(
+            **vars(replace(result, name=name, findings=tuple(model.findings))),
             at_half=at(0.5),
             at_thresholds=tuple(map(at, self.thresholds)),
-            train_rows=len(model.sample_indices_),
-            keep_rate=model.keep_rate_,
+            train_rows=len(model.sample_indices),
+            keep_rate=model.keep_rate,
             fit_seconds=seconds,
         )
 
@@ -275,10 +288,9 @@ class _Run:
             slope = corrected.calibration_slope, corrected.intervals["calibration_slope"]
             advice = f"Use the {best} variant, not the corrected one."
             findings += [replace(f, severity="info") for f in slope_finding(*slope, advice)]
-        learner = self.models[best].estimator_
         settings = {
-            "learner": type(last_step(learner)).__name__,
-            "estimator": " ".join(repr(learner).split()),
+            "learner": self.learner.name,
+            "estimator": " ".join(repr(self.models[best].estimator_).split()),
             **vars(self.settings.budget),
             "calibration": self.settings.calibration,
             "rule": str(self.settings.rule),
@@ -286,16 +298,16 @@ class _Run:
             "seed": self.settings.seed,
         }
         return Study(
-            FORMAT_VERSION,
-            self.holdout.labels.positive,
-            self.holdout.sizes(),
-            settings,
-            best,
-            variants,
-            differences(self.judged, pairs),
-            tuple(dict.fromkeys(findings)),
-            self.models,
-            {name: scored.p for name, (scored, _) in self.judged.items()},
-            self.holdout.test_index,
-            self.holdout.test.y,
+            format_version=FORMAT_VERSION,
+            pos_label=self.holdout.labels.positive,
+            rows=self.holdout.sizes(),
+            settings=settings,
+            recommended=best,
+            variants=variants,
+            differences=differences(self.judged, pairs),
+            findings=tuple(dict.fromkeys(findings)),
+            models=self.models,
+            predictions={name: scored.p for name, (scored, _) in self.judged.items()},
+            test_indices=self.holdout.test_index,
+            _test_events=self.holdout.test.y,
         )

@@ -10,14 +10,16 @@ import numpy as np
 from rareodds._core import checks, intervals, metrics
 from rareodds._core.errors import InputError
 from rareodds._core.intervals import Interval, Spread
+from rareodds._core.progress import silent
 from rareodds._core.results import Finding, Result
 from rareodds._core.sampling import Budget
-from rareodds._core.types import Floats, silent
-from rareodds._models.adapters import last_step
+from rareodds._core.types import Floats
+from rareodds._learners.protocol import Learner
+from rareodds._learners.registry import as_learner
 from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.fitting import finish
-from rareodds._models.settings import Settings
-from rareodds._workflows.holdout import Holdout, Plan, hold_out
+from rareodds._sampling.settings import Settings
+from rareodds._workflows.holdout import Holdout, HoldoutPlan, hold_out
 from rareodds._workflows.page import HasPage, text_table
 from rareodds._workflows.study import FORMAT_VERSION
 
@@ -132,10 +134,11 @@ def sweep(
     )
     settings = Settings.of(template, progress or silent)
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
-    plan = Plan(test_size, test, test_from, until)
+    plan = HoldoutPlan(test_size, test, test_from, until)
     holdout = hold_out(X, y, plan, settings, pos_label=pos_label, **given)
     rates = _rates(keep, holdout)
-    sweeper = _Sweeper(estimator, settings, holdout, int(repeats), Spread(holdout.test))
+    learner = as_learner(estimator)
+    sweeper = _Sweeper(learner, settings, holdout, int(repeats), Spread(holdout.test))
     base = sweeper.run("informed", rates[-1]) if skip_full else sweeper.run("full", 1.0)
     reference = sweeper.point(base, base)
     tried = [(kind, rate) for kind in ("uniform", "informed") for rate in rates]
@@ -145,18 +148,18 @@ def sweep(
         findings += [f for f in runs.findings if f.code == "uniform_fallback"]
         points.append(sweeper.point(runs, base))
     best = _smallest(points, tolerance)
-    described = {"learner": base.learner, "test": holdout.how, "repeats": repeats}
+    described = {"learner": learner.name, "test": holdout.how, "repeats": repeats}
     return Sweep(
-        FORMAT_VERSION,
-        holdout.labels.positive,
-        holdout.sizes(),
-        described | {"seed": settings.seed},
-        tolerance,
-        reference,
-        tuple(points),
-        best,
-        _conclusion(best, reference, tolerance),
-        tuple(dict.fromkeys(findings)),
+        format_version=FORMAT_VERSION,
+        pos_label=holdout.labels.positive,
+        rows=holdout.sizes(),
+        settings=described | {"seed": settings.seed},
+        tolerance=tolerance,
+        reference=reference,
+        points=tuple(points),
+        recommended=best,
+        conclusion=_conclusion(best, reference, tolerance),
+        findings=tuple(dict.fromkeys(findings)),
     )
 
 
@@ -176,7 +179,6 @@ class _Runs:
     sampling: str
     keep: float
     train_rows: int
-    learner: str
     seconds: list[float]
     #: Each metric in each repeat, and its derivatives by the test rows, averaged over the repeats.
     values: dict[str, list[float]]
@@ -186,7 +188,7 @@ class _Runs:
 
 @dataclass(frozen=True)
 class _Sweeper:
-    estimator: Any
+    learner: Learner
     settings: Settings
     holdout: Holdout
     repeats: int
@@ -206,19 +208,24 @@ class _Sweeper:
                 progress=silent,
             )
             start = clock.perf_counter()
-            trained, findings, _ = holdout.train(self.estimator, settings)
-            predictor = finish(trained, holdout.labels, settings).predictor
+            uncalibrated, _ = holdout.train(self.learner, settings)
+            model = finish(uncalibrated, settings).model
             seconds.append(clock.perf_counter() - start)
-            p = predictor.probabilities(holdout.X_test, settings.threads)[:, trained.scorer.index]
-            scored = holdout.scored(p)
+            scored = holdout.scored(model.event_probability(holdout.X_test))
             point = metrics.point_metrics(scored.ranking, metrics.Line(np.nan, np.nan, np.nan))
             for name, derivative in intervals.derivatives(scored, point, None):
                 if name in _MEASURED:
                     values[name].append(point[name])
                     derivatives[name] += derivative / self.repeats
-        size, learner = int(trained.sample.trains.sum()), last_step(trained.scorer.estimator)
-        name = type(learner).__name__
-        return _Runs(sampling, keep, size, name, seconds, values, derivatives, findings)
+        return _Runs(
+            sampling=sampling,
+            keep=keep,
+            train_rows=len(model.sample_indices),
+            seconds=seconds,
+            values=values,
+            derivatives=derivatives,
+            findings=uncalibrated.findings,
+        )
 
     def point(self, runs: _Runs, base: _Runs) -> SweepPoint:
         means = {name: float(np.mean(runs.values[name])) for name in _MEASURED}
@@ -233,14 +240,14 @@ class _Sweeper:
         bounds["loss"] = self._around(ratio - 1, paired, each)
         bounds["fit_seconds"] = min(runs.seconds), max(runs.seconds)
         return SweepPoint(
-            runs.sampling,
-            runs.keep,
-            runs.train_rows,
-            means["log_loss"],
-            means["average_precision"],
-            ratio - 1,
-            float(np.median(runs.seconds)),
-            bounds,
+            sampling=runs.sampling,
+            keep=runs.keep,
+            train_rows=runs.train_rows,
+            log_loss=means["log_loss"],
+            average_precision=means["average_precision"],
+            loss=ratio - 1,
+            fit_seconds=float(np.median(runs.seconds)),
+            intervals=bounds,
         )
 
     def _around(self, value: float, derivative: Floats, repeats: Any) -> Interval:

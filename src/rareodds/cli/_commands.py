@@ -1,4 +1,4 @@
-"""The commands and their arguments. Each imports its work late, so that help stays quick."""
+"""The list of commands, and their exit codes. Each imports its work late, so help stays quick."""
 
 import errno
 import functools
@@ -8,16 +8,24 @@ import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import is_dataclass
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import rareodds
 from rareodds._core.errors import InputError
-from rareodds.cli import _flags as f
-from rareodds.cli._console import note, say, say_sql
-from rareodds.cli._flags import Deciding, Learning, Outcome, Reading, Testing
+from rareodds.cli._calibrate import calibrate
+from rareodds.cli._console import note, say
+from rareodds.cli._correct import correct
+from rareodds.cli._demo import demo
+from rareodds.cli._evaluate import evaluate
+from rareodds.cli._export import export
+from rareodds.cli._fit import fit
+from rareodds.cli._info import info
+from rareodds.cli._predict import predict
+from rareodds.cli._sample import sample
+from rareodds.cli._study import study
+from rareodds.cli._sweep import sweep
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -84,206 +92,6 @@ def _root(
     """Train on a fraction of the negatives. Keep the true odds."""
 
 
-@command
-def demo(out: f.Folder = Path("rareodds-demo"), seed: f.Seed = 0, json: f.Json = False) -> None:
-    """Run a study on simulated payments, and leave the table to try the other commands on."""
-    from rareodds.cli import _demo
-
-    _demo.run(out, seed, json)
-
-
-@command
-def study(
-    data: f.Data,
-    outcome: Outcome,
-    learning: Learning,
-    testing: Testing,
-    deciding: Deciding,
-    reading: Reading,
-    keep: f.Keep = None,
-    ratio: f.Ratio = None,
-    calibration: f.Calibration = "auto",
-    by: f.By = None,
-    out: f.Folder = Path("rareodds-study"),
-    json: f.Json = False,
-) -> None:
-    """Train on all rows and on samples, and report what sampling saves and costs."""
-    from rareodds.cli._loading import Request
-    from rareodds.cli._studies import run_study
-
-    request = Request(data, outcome, learning, testing, reading, out, json)
-    run_study(request, deciding, by, keep=keep, ratio=ratio, calibration=calibration)
-
-
-@command
-def sweep(
-    data: f.Data,
-    outcome: Outcome,
-    learning: Learning,
-    testing: Testing,
-    reading: Reading,
-    keep: f.Keeps = None,
-    tolerance: f.Tolerance = 0.02,
-    repeats: f.Repeats = 3,
-    out: f.Folder = Path("rareodds-sweep"),
-    json: f.Json = False,
-) -> None:
-    """Find out how many of the negatives can be dropped."""
-    from rareodds.cli._loading import Request
-    from rareodds.cli._studies import run_sweep
-
-    run_sweep(
-        Request(data, outcome, learning, testing, reading, out, json), keep, tolerance, repeats
-    )
-
-
-@command
-def sample(
-    target: f.Target,
-    keep: f.KeepSpec,
-    reading: Reading,
-    data: f.MaybeData = None,
-    out: f.MaybeOutTable = None,
-    positive: f.Positive = None,
-    skip_unlabelled: f.SkipUnlabelled = False,
-    keep_rate: f.KeepRate = None,
-    id: f.Id = None,
-    seed: f.Seed = 0,
-    dialect: f.MaybeDialect = None,
-    table: f.MaybeTableName = None,
-    excel: f.Excel = False,
-    json: f.Json = False,
-) -> None:
-    """Write every positive and a share of the negatives, or print the SQL that draws them."""
-    from rareodds.cli._sampling import Draw, print_query, run_sample
-
-    draw = Draw(Outcome(target, positive, skip_unlabelled, keep_rate), keep, id, seed)
-    if data and out and not (dialect or table):
-        run_sample(data, reading, draw, out, excel, json)
-    elif dialect and table and not (data or out):
-        print_query(draw, dialect, table)
-    else:
-        raise InputError(
-            "sample either writes a file or prints a query.",
-            "Give DATA and --out, or else --dialect and --table.",
-        )
-
-
-@command
-def fit(
-    data: f.Data,
-    outcome: Outcome,
-    out: f.OutModel,
-    learning: Learning,
-    deciding: Deciding,
-    reading: Reading,
-    keep: f.Keep = None,
-    ratio: f.Ratio = None,
-    sampling: f.Sampling = "auto",
-    calibration: f.Calibration = "auto",
-    json: f.Json = False,
-) -> None:
-    """Sample, train, calibrate and choose the threshold, without loading the table."""
-    from rareodds.cli._fitting import run_fit
-
-    options = {"keep": keep, "ratio": ratio, "sampling": sampling, "calibration": calibration}
-    run_fit(data, reading, outcome, learning, deciding, options, out, json)
-
-
-@command
-def predict(
-    model: f.ModelFile,
-    data: f.Data,
-    out: f.OutTable,
-    reading: Reading,
-    columns: f.Columns = None,
-    score: f.MaybeScore = None,
-    trained_keep_rate: f.MaybeTrainedRate = None,
-    excel: f.Excel = False,
-    json: f.Json = False,
-) -> None:
-    """Add probability and flagged to every row."""
-    from rareodds.cli._scoring import Copying, run_predict
-
-    run_predict(model, Copying(data, reading, out, columns, excel, json), score, trained_keep_rate)
-
-
-@command
-def evaluate(
-    data: f.Data,
-    outcome: Outcome,
-    score: f.Scores,
-    deciding: Deciding,
-    reading: Reading,
-    trained_keep_rate: f.TrainedRates = None,
-    scale: f.Scale = "probability",
-    by: f.By = None,
-    out: f.Folder = Path("rareodds-evaluate"),
-    json: f.Json = False,
-) -> None:
-    """Judge any model's scores as they would do in the population, or compare several."""
-    from rareodds.cli._judging import Scores, run_evaluate
-
-    scores = Scores(data, reading, outcome, deciding, score, trained_keep_rate or [], scale)
-    run_evaluate(scores, by, out, json)
-
-
-@command
-def correct(
-    data: f.Data,
-    score: f.Score,
-    trained_keep_rate: f.TrainedRate,
-    out: f.OutTable,
-    reading: Reading,
-    scale: f.Scale = "probability",
-    columns: f.Columns = None,
-    excel: f.Excel = False,
-    json: f.Json = False,
-) -> None:
-    """Add probability: the score moved to the population's scale by the formula."""
-    from rareodds.cli._scoring import Copying, run_correct
-
-    run_correct(Copying(data, reading, out, columns, excel, json), score, trained_keep_rate, scale)
-
-
-@command
-def calibrate(
-    data: f.Data,
-    outcome: Outcome,
-    score: f.Score,
-    out: f.OutModel,
-    deciding: Deciding,
-    reading: Reading,
-    trained_keep_rate: f.MaybeTrainedRate = None,
-    scale: f.Scale = "probability",
-    calibration: f.Calibration = "auto",
-    json: f.Json = False,
-) -> None:
-    """Fit a curve and a threshold to any model's scores, for predict to apply."""
-    from rareodds.cli._judging import Scores, run_calibrate
-
-    rates = [trained_keep_rate] if trained_keep_rate else []
-    run_calibrate(
-        Scores(data, reading, outcome, deciding, [score], rates, scale), calibration, out, json
-    )
-
-
-@command
-def info(model: f.ModelFile, json: f.Json = False) -> None:
-    """Describe a model file."""
-    from rareodds.cli._describing import run_info
-
-    run_info(model, json)
-
-
-@command
-def export(
-    model: f.ModelFile,
-    dialect: f.Dialect,
-    table: f.TableName,
-    score: f.MaybeScore = None,
-    trained_keep_rate: f.MaybeTrainedRate = None,
-) -> None:
-    """Print one SQL query that adds probability and flagged to a table."""
-    options: dict[str, Any] = {"score": score, "trained_keep_rate": trained_keep_rate}
-    say_sql(rareodds.to_sql(rareodds.load(model), dialect=dialect, table=table, **options))
+# In the order in which the help lists them.
+for _work in (demo, study, sweep, sample, fit, predict, evaluate, correct, calibrate, info, export):
+    command(_work)

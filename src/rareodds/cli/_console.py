@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rareodds._core.results import Finding, to_plain
+from rareodds._core.progress import Observer
+from rareodds._core.results import Finding, Result, to_plain
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,6 +35,16 @@ def say_sql(query: str) -> None:
     sys.stdout.buffer.write(f"{query};\n".encode())
 
 
+def say_written(out: str, line: str, summary: Result, as_json: bool) -> None:
+    """Say what table was written, but never in among its rows."""
+    if out == "-":
+        note(line)
+    elif as_json:
+        say_json(summary)
+    else:
+        say(f"{line}\nWritten: {out}")
+
+
 def note(text: object) -> None:
     """Print something that is not the result."""
     print(_harmless(text), file=sys.stderr, flush=True)
@@ -45,20 +56,21 @@ def note_findings(findings: Iterable[Finding]) -> None:
         note(finding)
 
 
-class Progress:
+class ConsoleObserver(Observer):
     """One changing line on a terminal. In a log, a line for each step and every ten seconds."""
 
     def __init__(self, spinner: Any) -> None:
         self._spinner, self._step = spinner, ""
         self._began = self._shown = time.monotonic()
 
-    def __call__(self, step: str) -> None:
-        """Start a step."""
-        self._step, self._began = step, time.monotonic()
-        self._show(step)
+    def step(self, name: str) -> None:
+        self._step, self._began = name, time.monotonic()
+        self._show(name)
+
+    def note(self, text: str) -> None:
+        note(text)
 
     def rows(self, rows: int, done: float) -> None:
-        """Say how far a pass over a file has come."""
         now = time.monotonic()
         # A log gets its first estimate early, and then few.
         wait = 0.2 if self._spinner else 10 if self._shown > self._began + 0.5 else 1
@@ -77,10 +89,10 @@ class Progress:
 
 
 @contextmanager
-def progress() -> Iterator[Progress]:
+def progress() -> Iterator[Observer]:
     """Show progress for as long as the block runs."""
     if not sys.stderr.isatty():
-        yield Progress(None)
+        yield ConsoleObserver(None)
         return
     from rich.console import Console
     from rich.live import Live
@@ -90,4 +102,4 @@ def progress() -> Iterator[Progress]:
 
     # Rows written to standard output must not be routed through the display.
     with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
-        yield Progress(spinner)
+        yield ConsoleObserver(spinner)

@@ -9,13 +9,14 @@ from matplotlib.ticker import PercentFormatter
 from scipy.ndimage import gaussian_filter1d
 
 from rareodds._core.errors import InputError
+from rareodds._workflows.evaluation import figure_tables
 from rareodds.plots import _canvas as c
 from rareodds.plots._canvas import Judged
 
 
 def _log_odds_square(ax: Axes, result: Judged) -> tuple[float, float]:
     """The same limits for every model of a result, so that their figures can be compared."""
-    tables = [model._curves for model in c.models_of(result).values()]
+    tables = [figure_tables(model) for model in c.models_of(result).values()]
     bins = [table.equal_count_bins for table in tables]
     values = np.concatenate([[*b.predicted, *b.observed[b.events > 0]] for b in bins])
     # Rates far below one event in all the rows can't be checked, so they share the edge.
@@ -35,7 +36,7 @@ def calibration(result: Judged, ax: Axes | None = None, *, name: str | None = No
     shows its upper bound as a triangle.
     """
     name, model, colour = c.one(result, name)
-    bins = model._curves.equal_count_bins
+    bins = figure_tables(model).equal_count_bins
     with c.canvas(ax, name, "predicted probability", "observed rate") as ax:
         limits = _log_odds_square(ax, result)
         x, y, low, high = (
@@ -56,8 +57,8 @@ def reliability(
     with c.canvas(ax, "Isotonic reliability", "predicted probability", "observed rate") as ax:
         limits = _log_odds_square(ax, result)
         for name, model, colour in c.several(result, names):
-            curve = model._curves.isotonic
-            x = np.append(curve.start, max(model._curves.highest, curve.start[-1]))
+            curve = figure_tables(model).isotonic
+            x = np.append(curve.start, max(figure_tables(model).highest, curve.start[-1]))
             y = np.append(curve.rate, curve.rate[-1])
             ax.step(
                 np.clip(x, *limits), np.clip(y, *limits), where="post", color=colour, label=name
@@ -73,7 +74,7 @@ def even_calibration(
     with c.canvas(ax, "Calibration in bins of 0.1", "predicted probability", "observed rate") as ax:
         ax.plot([0, 1], [0, 1], color=c.GREY, linestyle="--", linewidth=1)
         for name, model, colour in c.several(result, names):
-            bins = model._curves.even_bins
+            bins = figure_tables(model).even_bins
             ax.plot(bins.predicted, bins.observed, color=colour, linewidth=1, label=name)
             size = 4 + 160 * np.sqrt(bins.weight / bins.weight.sum())
             ax.scatter(bins.predicted, bins.observed, size, color=colour, alpha=0.6, linewidths=0)
@@ -84,7 +85,7 @@ def even_calibration(
 def histogram(result: Judged, ax: Axes | None = None, *, name: str | None = None) -> Figure:
     """The probabilities in bins of 0.01, with a density curve and a line at their mean."""
     name, model, colour = c.one(result, name)
-    counts, mean = model._curves.histogram, model._curves.mean
+    counts, mean = figure_tables(model).histogram, figure_tables(model).mean
     edges = np.linspace(0, 1, len(counts) + 1)
     with c.canvas(ax, name, "predicted probability", "rows (log scale)", 2.6) as ax:
         floor = counts[counts > 0].min() / 2
@@ -95,7 +96,7 @@ def histogram(result: Judged, ax: Axes | None = None, *, name: str | None = None
         ax.plot((edges[1:] + edges[:-1]) / 2, density, color=colour, label="density")
         ax.axvline(mean, color=c.INK, linestyle="--", linewidth=1, label=f"mean {mean:.3g}")
         c.plain_log_axis(ax)
-        ax.set(xlim=(-0.01, 1), ylim=(floor, 1.5 * model._curves.total))
+        ax.set(xlim=(-0.01, 1), ylim=(floor, 1.5 * figure_tables(model).total))
         c.legend(ax, loc="upper right")
     return c.figure_of(ax)
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from rareodds._workflows.evaluation import figure_tables
 from rareodds.plots import _canvas as c
 from rareodds.plots._canvas import Judged
 
@@ -13,7 +14,7 @@ from rareodds.plots._canvas import Judged
 def thresholds(result: Judged, ax: Axes | None = None, *, name: str | None = None) -> Figure:
     """Accuracy, precision, recall and F1 against the threshold, with the chosen one marked."""
     name, model, _ = c.one(result, name)
-    curves, chosen = model._curves, model.decision.threshold
+    curves, chosen = figure_tables(model), model.decision.threshold
     lines = {"accuracy": c.GREY, "precision": "#D55E00", "recall": "#009E73", "f1": "#0072B2"}
     with c.canvas(ax, name, "threshold", "", 2.9) as ax:
         for metric, colour in lines.items():
@@ -63,7 +64,7 @@ def precision_recall(
     """Precision against recall, with a dot at each chosen threshold."""
     with c.canvas(ax, "Precision and recall", "recall", "precision") as ax:
         for name, model, colour in c.several(result, names):
-            curves, decision = model._curves, model.decision
+            curves, decision = figure_tables(model), model.decision
             ax.plot(
                 curves.rate("recall"), curves.rate("precision"), color=colour, label=name, lw=1.2
             )
@@ -78,7 +79,7 @@ def lift(result: Judged, ax: Axes | None = None, *, names: Sequence[str] | None 
     """How many times the base rate the flagged rows hold, against the share that is flagged."""
     with c.canvas(ax, "Lift", "share of rows flagged", "times the base rate") as ax:
         for name, model, colour in c.several(result, names):
-            curves = model._curves
+            curves = figure_tables(model)
             least = min(
                 0.01, max(10 / model.counts.rows * model.counts.keep_rate, model.prevalence / 20)
             )
@@ -103,7 +104,7 @@ def net_benefit(
     """Events caught less false alerts, each priced at the threshold's odds (a decision curve)."""
     with c.canvas(ax, "Net benefit", "threshold", "net events per 1,000 rows") as ax:
         for name, model, colour in c.several(result, names):
-            curves = model._curves
+            curves = figure_tables(model)
             ax.plot(
                 curves.threshold,
                 1000 * curves.rate("net_benefit"),

@@ -10,8 +10,9 @@ from rareodds._core.binned import BINS_PER_LOGIT, ScoreBins
 from rareodds._core.errors import InputError
 from rareodds._core.metrics import EPSILON
 from rareodds._core.rules import Rule, attach, read_rule, rule_columns
-from rareodds._workflows.evaluation import Bench, Evaluation
-from rareodds.spark._labelled import RATE, WEIGHT, Labelled, Roles, Y, column
+from rareodds._workflows.evaluation import Evaluation
+from rareodds._workflows.judging import EvaluationSet
+from rareodds.spark._labelled import RATE, WEIGHT, FrameRoles, LabelledFrame, Y, column
 
 
 def evaluate(
@@ -36,23 +37,23 @@ def evaluate(
         raise InputError(
             "On Spark a rule can't read a column.", "Use MaxAlertRate, or costs that are numbers."
         )
-    labelled = Labelled.of(df, Roles(target, pos_label, sample_weight, keep_rate))
+    labelled = LabelledFrame.of(df, FrameRoles(target, pos_label, sample_weight, keep_rate))
     column(df, score)
 
-    def bench(bins: ScoreBins) -> Bench:
-        return Bench(attach(rule, bins.rows(), {}), labelled.labels, rule)
+    def rows_in(bins: ScoreBins) -> EvaluationSet:
+        return EvaluationSet(attach(rule, bins.rows(), {}), labelled.labels, rule)
 
     bins = _aggregate(labelled, score, 0.5 if isinstance(rule, Rule) else rule)
-    decision = bench(bins).decide(bins.scores())[1]
+    decision = rows_in(bins).decide(bins.scores())[1]
     if isinstance(rule, Rule):
         # The chosen threshold may lie inside a range, which a second pass splits there.
         bins = _aggregate(labelled, score, decision.threshold)
-    result = bench(bins).judge(score, bins.scores(), chosen=decision)[1]
+    result = rows_in(bins).judge(score, bins.scores(), chosen=decision)[1]
     counts = replace(result.counts, keep_rate=labelled.census.keep_rate)
     return replace(result, counts=counts, error_bounds=bins.error_bounds())
 
 
-def _aggregate(labelled: Labelled, score: str, threshold: float | None) -> ScoreBins:
+def _aggregate(labelled: LabelledFrame, score: str, threshold: float | None) -> ScoreBins:
     frame = labelled.frame
     p = column(frame, score).cast("double")
     weight = F.col(WEIGHT) if WEIGHT in frame.columns else F.lit(1.0)

@@ -10,11 +10,11 @@ from pyspark.sql import functions as F
 
 from rareodds._core.errors import InputError, unknown_column
 from rareodds._core.labels import Labels, choose_event
-from rareodds._core.rates import KEEP_RATE, RateSpec
+from rareodds._core.rate_spec import KEEP_RATE, RateSpec
 from rareodds._core.rows import Rows, describe_rows
-from rareodds._models.streaming import Census
-from rareodds._sql.dialects import DIALECTS, PREFIX
-from rareodds._sql.rates import rate_expression
+from rareodds._export.sql.dialects import DIALECTS, PREFIX
+from rareodds._export.sql.rate_expression import rate_expression
+from rareodds._sampling.census import Census
 
 SQL = DIALECTS["spark"]
 Y, WEIGHT, RATE, GROUP, TIME = (PREFIX + name for name in ("y", "weight", "rate", "group", "time"))
@@ -54,7 +54,7 @@ def find_event(
 
 
 @dataclass(frozen=True)
-class Roles:
+class FrameRoles:
     """The columns that describe rows, by name."""
 
     target: str
@@ -66,7 +66,7 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledFrame:
     """A DataFrame with those roles in columns of fixed names and types."""
 
     frame: DataFrame
@@ -76,7 +76,7 @@ class Labelled:
     reserved: set[str]
 
     @classmethod
-    def of(cls, df: DataFrame, roles: Roles) -> "Labelled":
+    def of(cls, df: DataFrame, roles: FrameRoles) -> "LabelledFrame":
         """Check the roles, and count the rows."""
         spec = None if roles.keep_rate is None else read_rate(df, roles.keep_rate, "keep_rate")
         rated = spec.column if spec is not None and not spec.segments else None
@@ -105,7 +105,7 @@ class Labelled:
             added[TIME] = F.timestamp_seconds(seconds) if dated else time.cast("double")
         frame = frame.withColumns(added) if added else frame
         positives = counts[labels.index]
-        census = Census(positives, sum(counts) - positives, sum(counts) - positives)
+        census = Census(positives, sum(counts) - positives)
         if added:
             frame, census = _recount(frame, roles)
         return cls(frame, labels, census, reserved)
@@ -116,7 +116,7 @@ class Labelled:
         return [name for name in (Y, WEIGHT, RATE, GROUP, TIME) if name in self.frame.columns]
 
 
-def _recount(frame: DataFrame, roles: Roles) -> tuple[DataFrame, Census]:
+def _recount(frame: DataFrame, roles: FrameRoles) -> tuple[DataFrame, Census]:
     """Refuse bad weights, groups and times, and count the rows that have weight."""
     named = {WEIGHT: roles.sample_weight, GROUP: roles.groups, TIME: roles.time}
     good = {name: F.col(name).isNotNull() for name in named if name in frame.columns}
@@ -139,7 +139,9 @@ def _recount(frame: DataFrame, roles: Roles) -> tuple[DataFrame, Census]:
                 f"Column {named[name]!r} needs {need} in every row, but {bad:,} row(s) lack one.",
                 "Mend those rows, or filter them out first.",
             )
-    return frame.where(counts), Census(row[0], row[1], row[2] or 0.0)
+    positives, negatives, population = row[:3]
+    keep_rate = negatives / population if negatives else 1.0
+    return frame.where(counts), Census(positives, negatives, keep_rate)
 
 
 def rows_of(table: pa.Table) -> Rows:

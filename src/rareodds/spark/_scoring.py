@@ -1,23 +1,21 @@
 """Scoring on the executors."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, IntegerType, StructField, StructType
-from sklearn.utils.validation import check_is_fitted
 
 from rareodds._core.errors import InputError
 from rareodds._core.odds import scale_odds
-from rareodds._core.rates import RateSpec
-from rareodds._core.rules import cuts_by_row, rule_columns
-from rareodds._models.adapters import last_step
+from rareodds._core.rate_spec import RateSpec
+from rareodds._core.types import Floats
+from rareodds._export.sql.rate_expression import rate_expression
 from rareodds._models.calibrator import Calibrator
-from rareodds._models.classifier import DownsampledClassifier, flag
-from rareodds._models.learner import TreeLearner
-from rareodds._sql.rates import rate_expression
+from rareodds._models.classifier import DownsampledClassifier
+from rareodds._models.fitted import FittedModel
+from rareodds._models.views import model_of
 from rareodds.spark._labelled import RATE, SQL, column, read_rate
 
 
@@ -35,28 +33,31 @@ def predict(
     """
     if not isinstance(df, DataFrame) or not isinstance(model, DownsampledClassifier | Calibrator):
         raise InputError("predict takes a DataFrame, then a DownsampledClassifier or a Calibrator.")
-    check_is_fitted(model)
+    fitted = model_of(model)
     if taken := {"probability", "flagged"} & {name.lower() for name in df.columns}:
         raise InputError(f"The DataFrame already has a column {min(taken)!r}.", "Rename it first.")
     frame = df
-    if isinstance(model, Calibrator):
-        names = [score or model._source.get("score", "score")]
-        spec = read_rate(df, model._rate_or_default(trained_keep_rate), "trained_keep_rate")
+    if fitted.given_scores is not None:
+        names = [fitted.score_column(score)]
+        spec = read_rate(df, fitted.trained_rate(trained_keep_rate), "trained_keep_rate")
         frame = df.withColumn(RATE, F.expr(rate_expression(SQL, spec)))
-    elif isinstance(model.estimator_, TreeLearner):
-        names = model.estimator_._encoder.names
-    elif hasattr(model, "feature_names_in_"):
-        names = list(model.feature_names_in_)
+    elif fitted.margin.encodes and fitted.schema is not None:
+        names = fitted.schema.names
+    elif fitted.header.names is not None:
+        names = fitted.header.names
     else:
         raise InputError("The model was fitted without column names.", "Fit it on a table.")
-    for name in [*names, *(rule_columns(model._rule) if cuts_by_row(model._rule) else [])]:
+    for name in [*names, *fitted.cost_columns]:
         column(df, name)
-    shared = df.sparkSession.sparkContext.broadcast(model)
+    # Spark gives each task one core.
+    shared = df.sparkSession.sparkContext.broadcast(fitted.on_one_thread())
     own = df.columns
 
     def apply(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            p, flagged = _predict(shared.value, pa.table(batch), names)
+            table = pa.table(batch)
+            p = _probability(shared.value, table, names)
+            flagged = shared.value.flags(p, table)
             added = batch.select(own).append_column("probability", pa.array(p))
             yield added.append_column("flagged", pa.array(flagged, pa.bool_()).cast(pa.int32()))
 
@@ -64,20 +65,11 @@ def predict(
     return frame.mapInArrow(apply, StructType([*df.schema, *fields]))
 
 
-def _predict(model: Any, table: pa.Table, names: list[str]) -> tuple[Any, Any]:
-    if isinstance(model, Calibrator):
-        both = model.predict_proba(table[names[0]], table[RATE])
-    else:
-        # Spark gives each task one core.
-        final = last_step(model.estimator_)
-        for each in (model, *([final] if hasattr(final, "n_jobs") else [])):
-            each.n_jobs = 1
-        X = table.select(names)
-        both = model.predict_proba(
-            X if isinstance(model.estimator_, TreeLearner) else X.to_pandas()
-        )
-    p = both[:, model._labels.index].copy()
-    return p, flag(p, model.threshold_, model._rule, table)
+def _probability(model: FittedModel, table: pa.Table, names: list[str]) -> Floats:
+    if model.given_scores is not None:
+        return model.event_probability(table[names[0]], table[RATE])
+    X = table.select(names)
+    return model.event_probability(X if model.margin.encodes else X.to_pandas())
 
 
 def correct(scores: Column | str, trained_keep_rate: Column | float | str) -> Column:

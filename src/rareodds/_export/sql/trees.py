@@ -1,0 +1,115 @@
+"""Boosted trees as SQL: their features, each tree as a flat CASE, and their sum."""
+
+import re
+from collections.abc import Sequence
+
+from rareodds._core.errors import InputError
+from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage
+from rareodds._features.schema import Feature
+from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.plain_trees import ZERO, Missing, Tree
+
+# The trees that are added in one column. Engines limit the size of an expression.
+_CHUNK = 50
+# A stage holds the table's columns and the features, and PostgreSQL allows 1,664 in all.
+_MAX_FEATURES = 750
+
+
+def tree_stages(sql: SqlDialect, portable: PortableTrees) -> tuple[list[Stage], str]:
+    """The stages that compute the trees, and the expression for the second class's logit."""
+    ensemble, slots = portable.ensemble, portable.schema.slots
+    trees = ensemble.plain()
+    _refuse_size(sql, sum(len(tree.value) for tree in trees), sql.max_leaves, "leaves")
+    if any(tree.linear for tree in trees):
+        raise InputError("Trees with linear leaves can't be exported.", "Drop linear_tree.")
+    codes = _codes_by_feature(trees)
+    _refuse_size(sql, len(codes), _MAX_FEATURES, "features")
+    features = {f"{PREFIX}x{at}": _feature(sql, *slots[at], codes[at]) for at in sorted(codes)}
+    each = [_branch(sql, tree, tree.root)[0] for tree in trees]
+    sums = {
+        f"{PREFIX}sum{at // _CHUNK}": _sum(each[at : at + _CHUNK], "\n      ")
+        for at in range(0, len(each), _CHUNK)
+    }
+    mean = f"{_sum(list(sums), ' ')} / {sql.number(len(ensemble.boosters))}"
+    stages: list[Stage] = [stage for stage in (features, sums) if stage]
+    return stages, f"({mean} + {sql.number(ensemble.intercept)})"
+
+
+def _refuse_size(sql: SqlDialect, count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(
+            f"The model is too large for one {sql.title} query: it has {count:,} {what}, and the "
+            f"limit is {limit:,}.",
+            "Fit it with a lower n_estimators or max_leaf_nodes, or score with `rareodds predict` "
+            "or rareodds.spark.predict.",
+        )
+
+
+def _codes_by_feature(trees: list[Tree]) -> dict[int, set[int]]:
+    """Each feature that some split reads, with the categories that any split names."""
+    codes: dict[int, set[int]] = {at: set() for tree in trees for at in tree.feature.tolist()}
+    for tree in trees:
+        for node, named in tree.categories.items():
+            codes[tree.feature[node]].update(named.tolist())
+    return codes
+
+
+def _sum(terms: Sequence[str], space: str) -> str:
+    """Added in halves, so that the nesting grows with the logarithm of their number."""
+    if len(terms) == 1:
+        return terms[0]
+    half = len(terms) // 2
+    return f"({_sum(terms[:half], space)}{space}+ {_sum(terms[half:], space)})"
+
+
+def _feature(sql: SqlDialect, feature: Feature, part: int, codes: set[int]) -> str:
+    column = sql.name(feature.name)
+    if feature.kind == "datetime":
+        seconds = sql.seconds(column)
+        days = f"FLOOR({seconds} / {sql.number(86400)})"
+        hour = f"FLOOR({seconds} / {sql.number(3600)}) - 24 * {days}"
+        return (seconds, hour, f"{days} + 3 - 7 * FLOOR(({days} + 3) / {sql.number(7)})")[part]
+    if feature.kind == "category":
+        levels = {feature.levels[code]: code for code in sorted(codes)}
+        # Whole numbers in a column of floats are written 7.0 by some engines and 7 by others.
+        if all(re.fullmatch(r"-?(0|[1-9]\d*)", level) for level in feature.levels):
+            levels |= {f"{level}.0": code for level, code in levels.items()}
+        cases = " ".join(f"WHEN {sql.string(level)} THEN {code}" for level, code in levels.items())
+        return f"CASE {sql.as_text(column)} {cases} ELSE -1 END"
+    if feature.stored_as == "duration":
+        raise InputError(
+            f"Column {feature.name!r} holds durations, which engines store in different ways.",
+            "Fit the model on that column as a number of seconds.",
+        )
+    number = sql.as_double(column, boolean=feature.stored_as == "boolean")
+    # LightGBM's own classifier may have been told that some numbers are category codes.
+    return f"COALESCE(FLOOR({number}), -1)" if codes else number
+
+
+def _branch(sql: SqlDialect, tree: Tree, node: int) -> tuple[str, int]:
+    """The expression and its depth. The deeper side continues the CASE instead of nesting."""
+    if node < 0:
+        return sql.number(tree.value[~node]), 0
+    left, left_depth = _branch(sql, tree, tree.left[node])
+    right, right_depth = _branch(sql, tree, tree.right[node])
+    go_left = left_depth <= right_depth
+    short, long = (left, right) if go_left else (right, left)
+    rest = long.removeprefix("CASE ") if long.startswith("CASE ") else f"ELSE {long} END"
+    depth = max(min(left_depth, right_depth) + 1, left_depth, right_depth)
+    return f"CASE WHEN {_condition(sql, tree, node, go_left)} THEN {short} {rest}", depth
+
+
+def _condition(sql: SqlDialect, tree: Tree, node: int, left: bool) -> str:
+    """When a split sends a row to one side."""
+    x, threshold = f"{PREFIX}x{tree.feature[node]}", tree.threshold[node]
+    if node in tree.categories:
+        return f"{x} {'IN' if left else 'NOT IN'} ({', '.join(map(str, tree.categories[node]))})"
+    if threshold >= 1e300:
+        test = f"{x} IS NOT NULL" if left else "FALSE"
+    else:
+        signs = ("<", ">=") if threshold == -ZERO else ("<=", ">")
+        test = f"{x} {signs[not left]} {sql.number(threshold)}"
+    with_gaps = tree.sends_gaps_left(node) == left
+    if tree.missing[node] == Missing.ZERO_OR_NAN:
+        return f"{test} OR COALESCE({x}, 0) = 0" if with_gaps else f"{test} AND {x} <> 0"
+    return f"{test} OR {x} IS NULL" if with_gaps else test

@@ -1,0 +1,1 @@
+"""Tables of any library, their schema, and their encoding as a matrix."""

@@ -1,0 +1,124 @@
+"""One column of any library, read as numbers, as times or as text."""
+
+import datetime as dt
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Literal
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError, plain
+from rareodds._core.rows import read_time
+from rareodds._core.types import Array, Floats, Ints
+
+FeatureKind = Literal["number", "category", "datetime", "unused"]
+
+_KINDS: dict[str, FeatureKind] = {"M": "datetime", "U": "category", "S": "category"}
+
+
+def level_text(value: Any) -> str:
+    """The text that names a category, so that 7, 7.0 and "7" are one level."""
+    value = plain(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float | Decimal) and value % 1 == 0:
+        return str(int(value))
+    return str(value)
+
+
+@dataclass(frozen=True)
+class Column:
+    """A named Narwhals series or flat NumPy array."""
+
+    name: str
+    values: Any
+
+    def kind(self) -> FeatureKind:
+        """How the column is best read."""
+        if isinstance(self.values, nw.Series):
+            dtype = self.values.dtype
+            if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
+                return "number"
+            if dtype in (nw.Datetime, nw.Date):
+                return "datetime"
+            if dtype in (nw.String, nw.Categorical, nw.Enum):
+                return "category"
+            if dtype.is_nested():
+                raise InputError(
+                    f"Column {self.name!r} holds lists or records, which can't be features.",
+                    "Flatten it into plain columns, or drop it.",
+                )
+        array = checks.as_array(self.values)
+        if array.dtype.kind != "O":
+            return _KINDS.get(array.dtype.kind, "number")
+        present = [value for value in array if not checks.is_blank(value)]
+        if all(
+            isinstance(value, int | float | Decimal | np.number | np.bool_) for value in present
+        ):
+            return "number"
+        return "datetime" if all(isinstance(value, dt.date) for value in present) else "category"
+
+    def stored_as(self) -> str:
+        """For a column that reads as numbers: "boolean", "duration", or nothing."""
+        if isinstance(self.values, nw.Series) and self.values.dtype.is_numeric():
+            return ""
+        array = checks.as_array(self.values)
+        if array.dtype.kind == "m":
+            return "duration"
+        first = next((value for value in array if not checks.is_blank(value)), None)
+        return "boolean" if isinstance(first, bool | np.bool_) else ""
+
+    def numbers(self) -> Array:
+        """The values as numbers, with NaN for what is missing. Durations are seconds."""
+        values = self.values
+        if isinstance(values, nw.Series) and values.dtype.is_numeric() and values.null_count():
+            values = values.cast(nw.Float64)
+        array = checks.as_array(values)
+        if array.dtype.kind == "m":
+            return np.asarray(array / np.timedelta64(1, "s"))
+        return array if array.dtype.kind in "biuf" else checks.numbers(array, self._called)
+
+    def seconds(self) -> Floats:
+        """Whole seconds since 1970 in UTC, with NaN for what is missing."""
+        array = checks.as_array(self.values)
+        missing = checks.is_missing(array)
+        if array.dtype.kind == "M":
+            return np.where(missing, np.nan, array.astype("datetime64[s]").astype(np.int64))
+        filled = np.where(missing, "1970-01-01", array.astype(object))
+        seconds, dated = read_time(filled, len(array), self._called)
+        if len(array) and not dated:
+            raise InputError(f"{self._called} held dates in training.", "Pass dates, not numbers.")
+        return np.where(missing, np.nan, np.floor(seconds))
+
+    def levels(self) -> tuple[Ints, list[str]]:
+        """Each row's position among the distinct values, -1 if missing, and those as text."""
+        native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
+        if hasattr(native, "factorize"):
+            codes, distinct = native.factorize()
+            distinct = distinct.tolist()
+        elif isinstance(native, np.ndarray):
+            seen: dict[str, int] = {}
+            texts = ("" if checks.is_blank(v) else level_text(v) for v in native.tolist())
+            codes = np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp)
+            distinct = list(seen)
+        else:
+            series = self.values
+            series = series.cast(nw.String) if series.dtype in (nw.Categorical, nw.Enum) else series
+            present = series.drop_nulls().unique()
+            distinct = present.to_list()
+            if not distinct:
+                return np.full(len(series), -1), []
+            numbered = series.replace_strict(
+                distinct, list(range(len(distinct))), default=-1, return_dtype=nw.Int64
+            )
+            codes = numbered.fill_null(-1).to_numpy()
+        names = ["" if checks.is_blank(value) else level_text(value) for value in distinct]
+        if "" in names:
+            codes = np.where(np.array([not name for name in names] + [True])[codes], -1, codes)
+        return codes, names
+
+    @property
+    def _called(self) -> str:
+        return f"Column {self.name!r}"

@@ -1,0 +1,98 @@
+"""Rows and columns of whatever X is, without changing its types."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from rareodds._core.errors import InputError
+from rareodds._core.types import Ints
+
+
+def as_frame(X: Any) -> "nw.DataFrame[Any] | None":
+    """Wrap a pandas, Polars or Arrow table. None for anything else."""
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"X has columns of the same name. {error}", "Rename them.") from None
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("X is a lazy table.", "Collect it first, or use the command line.")
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def indexable(X: Any) -> Any:
+    """X itself if its rows can be selected, and else the nearest thing whose rows can."""
+    if sparse.issparse(X):
+        return X.tocsr()
+    if isinstance(X, np.ndarray | list | tuple) or as_frame(X) is not None or _is_series(X):
+        return X
+    array = np.asarray(X)
+    if array.ndim == 0:
+        raise InputError(f"X is a {type(X).__name__}.", "Pass a table or an array of rows.")
+    return array
+
+
+def _is_series(X: Any) -> bool:
+    return isinstance(nw.from_native(X, pass_through=True, allow_series=True), nw.Series)
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take(X: Any, index: Ints) -> Any:
+    """Select rows by their ascending positions."""
+    if len(index) == count_rows(X):
+        return X
+    if isinstance(X, list | tuple):
+        return [X[row] for row in index]
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return X[index]
+    if hasattr(X, "iloc") or type(X).__module__ == "pyarrow.lib":
+        return X.take(index)
+    return nw.from_native(X, allow_series=True)[index].to_native()
+
+
+def column_names(X: Any) -> list[str] | None:
+    """The columns' names, if they are all text."""
+    frame = as_frame(X)
+    if frame is None or not all(isinstance(name, str) for name in frame.columns):
+        return None
+    return list(frame.columns)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The number of X's columns and their names, as far as it has them."""
+
+    width: int | None = None
+    names: list[str] | None = None
+
+    @classmethod
+    def of(cls, X: Any) -> "Header":
+        """Look at X."""
+        if len(getattr(X, "shape", ())) == 2:
+            return cls(X.shape[1], column_names(X))
+        if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple):
+            return cls(len(X[0]))
+        return cls()
+
+
+def named_columns(X: Any, names: Iterable[str]) -> dict[str, Any]:
+    """Those of the named columns that X has."""
+    frame = as_frame(X)
+    return {} if frame is None else {name: frame[name] for name in names if name in frame.columns}
+
+
+def check_lengths(X: Any, labels: int) -> None:
+    """Refuse features and labels of different lengths."""
+    if (rows := count_rows(X)) != labels:
+        raise InputError(
+            f"X has {rows:,} rows and y has {labels:,}: inconsistent numbers of samples, so row "
+            f"{min(rows, labels) + 1} has no partner.",
+            "Pass one label per row.",
+        )

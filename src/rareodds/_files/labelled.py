@@ -1,0 +1,185 @@
+"""A file's labelled rows, with their weights, keep rates, groups and times."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError, listed
+from rareodds._core.odds import keep_rate_from_prevalence
+from rareodds._core.rate_spec import KEEP_RATE
+from rareodds._core.rows import Rows, describe_rows, read_moment, read_time
+from rareodds._core.types import Ints
+from rareodds._files.ids import as_text, hashed
+from rareodds._files.labels import UNLABELLED, LabelColumn, same_classes, survey
+from rareodds._files.options import Roles
+from rareodds._files.rate_column import RateColumn, series
+from rareodds._files.table import Batch, Table
+
+
+@dataclass(frozen=True)
+class Part:
+    """The usable rows of one batch."""
+
+    positions: Ints
+    codes: Ints
+    rows: Rows
+    batch: Batch
+
+
+class LabelledTable:
+    """A table whose columns have been given their roles."""
+
+    def __init__(self, table: Table, roles: Roles, also_named: Sequence[str] = ()) -> None:
+        self.table, self.roles = table, roles
+        self.target = table.find(roles.target)
+        self.weight, self.group, self.time = (
+            name and table.find(name) for name in (roles.weight, roles.group, roles.time)
+        )
+        if roles.keep_rate is not None and roles.prevalence is not None:
+            raise InputError(
+                "--keep-rate and --prevalence both say how the rows were sampled.", "Keep one."
+            )
+        if self.target in (self.weight, self.group, self.time):
+            raise InputError(
+                f"{self.target!r} is the target, and has a second role.",
+                "Name another column for that.",
+            )
+        if roles.until is not None and self.time is None:
+            raise InputError("--until goes with --time.", "Add --time COL.")
+        self.rate = (
+            None if roles.keep_rate is None else RateColumn(roles.keep_rate, "--keep-rate", table)
+        )
+        rated = self.rate.typed if self.rate else []
+        table.types.force({self.weight: "float"} if self.weight else {})
+        if self.time and table.types.kind(self.time) == "text":
+            table.types.force({self.time: "datetime"})
+        named = [self.target, self.weight, self.group, self.time, *rated]
+        #: The columns that are no features.
+        self.reserved = {name for name in named if name} | set(table.find_all(roles.drop))
+        if (stray := table.look_up(KEEP_RATE)) and stray not in {*self.reserved, *also_named}:
+            raise InputError(
+                f"{table.label} has a column {stray!r}, so its rows look sampled, but no flag "
+                "names it.",
+                f"Add --keep-rate {stray} to get the population's figures, or --drop {stray} to "
+                "ignore it.",
+            )
+        self._overall: float | None = None
+        self.late = 0
+
+    def count(self, like: LabelColumn | None = None) -> LabelColumn:
+        """Read the labels once, to find the event. `like` gives the classes of a first file."""
+        self.table.observer.step(f"counting the labels of {self.table.label}")
+        roles = self.roles
+        sampled = roles.keep_rate is not None or roles.prevalence is not None
+        positive = roles.positive if like is None else str(like.labels.positive)
+        column = survey(self.table, self.target, positive, sampled, roles.skip_unlabelled)
+        self.column = column if like is None else same_classes(like, column)
+        if len(column.counts) > 2:
+            others = np.delete(column.labels.classes, column.labels.index)
+            self.table.observer.note(
+                f"note: every other label counts as a negative: {listed(others, 10)}"
+            )
+        if column.unlabelled:
+            self.table.observer.note(
+                f"note: left out {column.unlabelled:,} row(s) of {self.table.label} with no label"
+            )
+        if roles.prevalence is not None:
+            share = self.table.retrying(self._share) if self.has_details else None
+            share = share or column.positives / (column.positives + column.negatives)
+            self._overall = keep_rate_from_prevalence(population=roles.prevalence, sample=share)
+            self.table.observer.note(
+                f"note: that prevalence means a keep rate of {self._overall:.4g}"
+            )
+        return self.column
+
+    @property
+    def origin(self) -> dict[str, str]:
+        """What a model or a report says of the table. The folder that it lay in stays private."""
+        return {"data": Path(self.table.label).name, "target": self.target}
+
+    @property
+    def has_details(self) -> bool:
+        """Whether more than the labels must be read to count the rows and their population."""
+        return bool(self.weight or self.time or (self.rate and self.rate.spec.column))
+
+    @property
+    def single_rate(self) -> float:
+        """The keep rate, if it is one number."""
+        return self._overall or (self.rate and self.rate.spec.number) or 1.0
+
+    def parts(
+        self, typed: Sequence[str] = (), raw: Sequence[str] = (), every: int = 1
+    ) -> Iterator[Part]:
+        """Stream the rows that count, checked. Call it within the table's `retrying`."""
+        own = [name for name in (self.weight, self.time) if name]
+        as_is = [name for name in (self.target, self.group) if name]
+        if self.rate:
+            own += self.rate.typed
+            as_is += self.rate.raw
+        self.late = 0
+        for batch in self.table.batches([*typed, *own], [*raw, *as_is], every):
+            positions, codes = batch.positions, self.column.codes(batch.raw[self.target].chunk(0))
+            usable = codes != UNLABELLED
+            if self.time and self.roles.until is not None and usable.any():
+                with checks.rows_at(positions[usable]):
+                    stamps = series(batch.typed.select([self.time]).filter(usable), self.time)
+                    time, dated = read_time(stamps, len(stamps))
+                early = time < read_moment(self.roles.until, dated, "--until")
+                usable[usable] = early
+                self.late += int((~early).sum())
+            if not usable.any():
+                continue
+            if not usable.all():
+                batch = batch.take(np.flatnonzero(usable))
+                positions, codes = positions[usable], codes[usable]
+            with checks.rows_at(positions):
+                rows = self._rows(batch, codes == self.column.labels.index)
+            yield Part(positions, codes, rows, batch)
+
+    def note_late(self) -> None:
+        """Say how many rows the last pass left out for being too recent."""
+        if self.late:
+            self.table.observer.note(
+                f"note: left out {self.late:,} row(s) from {self.roles.until} on"
+            )
+
+    def _rows(self, batch: Batch, y: Any) -> Rows:
+        weight, time = (name and series(batch.typed, name) for name in (self.weight, self.time))
+        rate = self.rate.of(batch, ignore=y) if self.rate else self._overall
+        rows = describe_rows(y, weight, rate, None, time)
+        if self.group is None:
+            return rows
+        cells = pc.utf8_trim_whitespace(
+            pc.cast(batch.raw[self.group].combine_chunks(), pa.string())
+        )
+        cells = as_text(pc.if_else(pc.equal(cells, ""), None, cells), self.group, "a group")
+        coded = pc.dictionary_encode(cells)
+        return replace(rows, groups=hashed(coded.dictionary)[coded.indices.to_numpy()])
+
+    def _share(self) -> float:
+        totals: Counter[bool] = Counter()
+        for part in self.parts():
+            weight = np.ones(len(part.rows)) if part.rows.weight is None else part.rows.weight
+            totals.update({label: weight[part.rows.y == label].sum() for label in (False, True)})
+        return totals[True] / (totals.total() or 1)
+
+
+def as_arguments(rows: Rows) -> dict[str, Any]:
+    """Rows as the keyword arguments of the Python functions."""
+    time: Any = rows.time
+    if time is not None and rows.dated:
+        time = np.round(time * 1e6).astype(np.int64).astype("datetime64[us]")
+    rate = rows.keep_rate if rows.sampled else None
+    return {"sample_weight": rows.weight, "keep_rate": rate, "groups": rows.groups, "time": time}
+
+
+def no_rows(label: str) -> InputError:
+    """Describe a table of which nothing is left."""
+    return InputError(f"No row of {label} is left to use.", "Check --until and the weights.")

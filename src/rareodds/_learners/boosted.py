@@ -1,0 +1,180 @@
+"""Gradient-boosted trees, the default learner."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+
+from rareodds._core import checks
+from rareodds._core.errors import InputError
+from rareodds._core.metrics import entropy
+from rareodds._core.threads import in_parallel, stop_if_interrupted
+from rareodds._learners.builtin import EncodedSet, TreeClassifier, TreeLearner
+from rareodds._learners.conventions import draw_seed, whole_number
+from rareodds._learners.ensemble import TreeEnsemble
+from rareodds._learners.growing import automatic_feature_share, binned, part_of
+from rareodds._learners.offsets import base_margin
+from rareodds._learners.protocol import Folds
+
+# Where early stopping has no rows to go by, more trees than this would mostly fit noise.
+_UNCHECKED_ROUNDS = 100
+
+
+class BoostedTrees(TreeClassifier):
+    """Gradient-boosted trees on LightGBM, with defaults that suit rare events.
+
+    Parameters
+    ----------
+    n_estimators : int
+        The most trees to grow.
+    learning_rate : float or "auto"
+        "auto" is 0.1 up to 15,000 rows and rises to 0.2 at 200,000, as trees take longer.
+    max_leaf_nodes, max_depth, min_samples_leaf : int
+        Limits on each tree.
+    l2_regularization : float
+        The penalty on leaf values.
+    max_features : int, float, "sqrt", "log2", None or "auto"
+        The features that each tree may use. "auto" is 70%, and less beyond 170 features.
+    max_bins : int or "auto"
+        Bins per feature. "auto" is 63, and down to 15 on wide tables.
+    early_stopping : bool
+        Stop when the log loss of held-out rows no longer falls. Without it, or with fewer than
+        10 rows of a class, all rows are trained on; the latter grows at most 100 trees.
+    validation_fraction : float
+        The share held out for that.
+    n_iter_no_change : int or "auto"
+        How many trees without gain end the training. "auto" is 1.5 over the learning rate.
+    categorical_features : list of names or positions, optional
+        Columns of numbers to treat as categories. Text always is.
+    ignored_features : list of names, optional
+        Columns of X that are no features, such as the period of an alert budget.
+    n_jobs : int, optional
+        Threads. None uses every core.
+    random_state : int, optional
+        The seed.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 2000,
+        *,
+        learning_rate: float | str = "auto",
+        max_leaf_nodes: int = 31,
+        max_depth: int | None = None,
+        min_samples_leaf: int = 10,
+        l2_regularization: float = 1.0,
+        max_features: float | str | None = "auto",
+        max_bins: int | str = "auto",
+        early_stopping: bool = True,
+        validation_fraction: float = 0.2,
+        n_iter_no_change: int | str = "auto",
+        categorical_features: Sequence[str | int] | None = None,
+        ignored_features: Sequence[str] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_leaf_nodes = max_leaf_nodes
+        self.max_depth = max_depth
+        self.min_samples_leaf = min_samples_leaf
+        self.l2_regularization = l2_regularization
+        self.max_features = max_features
+        self.max_bins = max_bins
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.categorical_features = categorical_features
+        self.ignored_features = ignored_features
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _learner(self) -> "BoostingLearner":
+        return BoostingLearner(self)
+
+
+class BoostingLearner(TreeLearner):
+    """Grows `BoostedTrees`."""
+
+    takes_offsets = True
+
+    @classmethod
+    def accepts(cls, estimator: Any) -> bool:
+        return isinstance(estimator, BoostedTrees)
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        own = self.estimator
+        whole_number(own, "n_iter_no_change", 1, "auto")
+        if own.learning_rate != "auto":
+            checks.positive(own.learning_rate, "learning_rate")
+        if not (checks.is_number(own.l2_regularization) and own.l2_regularization >= 0):
+            raise InputError(
+                f"l2_regularization can't be {own.l2_regularization!r}.", "Give 0 or more."
+            )
+
+    def folds(self, usual: Folds) -> Folds:
+        # Two models side by side take little longer than one does on two threads.
+        count = max(usual.count, 2)
+        return replace(usual, count=count, seed=draw_seed(self.estimator.random_state))
+
+    def own_folds(self) -> tuple[int, float]:
+        share = checks.share(self.estimator.validation_fraction, "validation_fraction")
+        return 1, share if self.estimator.early_stopping else 0.0
+
+    def grow(
+        self, encoded: EncodedSet, categorical: list[int], params: dict[str, Any]
+    ) -> TreeEnsemble:
+        own = self.estimator
+        params = params | self._boosting_params(*encoded.matrix.shape)
+        offset = np.zeros(len(encoded.y)) if encoded.offset is None else encoded.offset
+        intercept = base_margin(encoded.y, offset, encoded.weight)
+        per_row = {"weight": encoded.weight, "init_score": offset + intercept}
+        data = binned(encoded.matrix, encoded.y, categorical, params, **per_row)
+        patience = own.n_iter_no_change
+        if patience == "auto":
+            patience = max(5, round(1.5 / params["learning_rate"]))
+        # Where the classes are separable, the loss would creep down for ever.
+        least_gain = 1e-5 * float(entropy(np.average(encoded.y, weights=encoded.weight)))
+        parts = [
+            (part_of(data, split.train), part_of(data, split.held) if split.held.any() else None)
+            for split in encoded.splits
+        ]
+        threads = params["num_threads"]
+
+        def grow_member(member: int) -> lgb.Booster:
+            train, held = parts[member]
+            each = {"seed": params["seed"] + member, "num_threads": max(1, threads // len(parts))}
+            rounds, validation = own.n_estimators, None
+            callbacks: list[Any] = [stop_if_interrupted]
+            if own.early_stopping and held is None:
+                rounds = min(rounds, _UNCHECKED_ROUNDS)
+            elif own.early_stopping and held is not None:
+                validation = [held]
+                stop = lgb.early_stopping(int(patience), verbose=False, min_delta=least_gain)
+                callbacks.append(stop)
+            return lgb.train(params | each, train, rounds, validation, callbacks=callbacks)
+
+        members = list(range(len(parts)))
+        boosters = in_parallel(grow_member, members, threads)
+        return TreeEnsemble(boosters, members, intercept=intercept)
+
+    def _boosting_params(self, rows: int, width: int) -> dict[str, Any]:
+        own = self.estimator
+        rate = own.learning_rate
+        if rate == "auto":
+            rate = np.interp(rows, (15_000, 25_000, 100_000, 200_000), (0.1, 0.15, 0.15, 0.2))
+        automatic = own.max_features == "auto"
+        share = automatic_feature_share(width) if automatic else self.feature_share(width)
+        return {
+            "objective": "binary",
+            "metric": "binary_logloss",
+            "learning_rate": float(rate),
+            "lambda_l2": own.l2_regularization,
+            # A leaf with one rare event in it would otherwise take an enormous Newton step.
+            "max_delta_step": 2.0,
+            "feature_fraction": share,
+            "max_bin": self.bins(width, 63),
+        }

@@ -1,0 +1,249 @@
+"""What `BoostedTrees` and `Forest` share, as classifiers and as learners."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.validation import check_is_fitted
+
+from rareodds._core import checks
+from rareodds._core.draws import generator
+from rareodds._core.errors import InputError
+from rareodds._core.labels import Labels
+from rareodds._core.odds import both_columns
+from rareodds._core.rows import Rows, at_least_counts, read_rows
+from rareodds._core.splits import Split, random_splits
+from rareodds._core.threads import count_threads
+from rareodds._core.types import Array, Bools, Floats
+from rareodds._features import frames
+from rareodds._features.schema import Schema
+from rareodds._learners.conventions import binary_target, draw_seed, record_header, whole_number
+from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
+from rareodds._learners.growing import COMMON
+from rareodds._learners.protocol import LearnerFit, Member, TrainingSet
+from rareodds._learners.scikit import EstimatorMargin, ScikitLearner
+
+# LightGBM's seeds are 32-bit integers, and each model of an ensemble adds its number to ours.
+_SEEDS = 2**31 - 1000
+# LightGBM allows no more leaves than a full tree of this depth has.
+_DEEPEST = 17
+
+
+class TreeClassifier(ClassifierMixin, BaseEstimator):
+    """A binary classifier on LightGBM that reads numbers, text, categories and dates."""
+
+    n_jobs: int | None
+    random_state: Any
+    classes_: Array
+    _portable: PortableTrees
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train on an array, a sparse matrix, or a pandas, Polars or Arrow table."""
+        learner = self._learner()
+        learner.check_parameters()
+        X = frames.indexable(X)
+        schema = learner.schema(X)
+        rows, labels = read_rows(binary_target(y, self), sample_weight=sample_weight)
+        frames.check_lengths(X, len(rows))
+        if rows.weight is not None:
+            used = np.flatnonzero(rows.weight)
+            X, rows = frames.take(X, used), rows.take(used)
+        seed = draw_seed(self.random_state)
+        everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
+        splits = learner.own_splits(rows, labels, seed) or [everything]
+        encoded = EncodedSet(schema.transform(X), rows.y == labels.index, splits, rows.weight)
+        hold_trees(self, learner.learn(encoded, schema, seed), labels.classes)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probabilities of `classes_`, on the scale of the rows that it was trained on."""
+        matrix = _encode(self, X)
+        p = self._portable.ensemble.probability(matrix, count_threads(self.n_jobs))
+        return both_columns(p, 1)
+
+    def predict(self, X: Any) -> Array:
+        """The more probable class."""
+        second = self.predict_proba(X)[:, 1] > 0.5
+        return np.asarray(self.classes_[second.astype(int)])
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the gain of all splits."""
+        return trees_of(self).importances()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_trees" in state:
+            # Release 0.1 pickled the two parts singly.
+            state["_portable"] = PortableTrees(state.pop("_trees"), state.pop("_encoder"))
+        super().__setstate__(state)
+
+    def _learner(self) -> "TreeLearner":
+        raise NotImplementedError
+
+
+def trees_of(classifier: TreeClassifier) -> PortableTrees:
+    """What a fitted classifier has learnt."""
+    check_is_fitted(classifier)
+    return classifier._portable  # noqa: SLF001
+
+
+def hold_trees(classifier: TreeClassifier, trees: PortableTrees, classes: Array) -> None:
+    """Make a classifier the fitted one that has these trees."""
+    classifier._portable = trees  # noqa: SLF001
+    classifier.classes_ = classes
+    record_header(classifier, trees.schema.header)
+
+
+def _encode(classifier: TreeClassifier, X: Any) -> Any:
+    return trees_of(classifier).schema.transform(X, owner=type(classifier).__name__, report=True)
+
+
+@dataclass(frozen=True)
+class TreeMargin(EstimatorMargin):
+    """The logit of a fitted `TreeClassifier`."""
+
+    encodes = True
+
+    def logits(self, X: Any) -> Floats:
+        matrix = _encode(self.estimator, X)
+        threads = count_threads(self.estimator.n_jobs)
+        return self.labels.sign * trees_of(self.estimator).ensemble.margin(matrix, threads)
+
+    @property
+    def bounded(self) -> bool:
+        return trees_of(self.estimator).ensemble.forest
+
+    def portable(self, schema: Schema | None) -> PortableTrees:
+        return trees_of(self.estimator)
+
+
+@dataclass(frozen=True)
+class EncodedSet:
+    """The rows that trees are grown on: one member for each split."""
+
+    matrix: Any
+    #: Whether each row is of the second class.
+    y: Bools
+    splits: Sequence[Split]
+    weight: Floats | None = None
+    offset: Floats | None = None
+
+
+class TreeLearner(ScikitLearner):
+    """Grows all members on one binned matrix. Their average ships."""
+
+    def configure(self, n_jobs: int | None) -> None:
+        self.check_parameters()
+        if self.estimator.n_jobs is None:
+            self.estimator.set_params(n_jobs=n_jobs)
+
+    def schema(self, X: Any, y: Bools | None = None) -> Schema:
+        categorical = self.estimator.categorical_features or ()
+        return Schema.fit(X, categorical, self.estimator.ignored_features or ())
+
+    def columns_read(self, X: Any, y: Bools, names: list[str]) -> list[str]:
+        return self.schema(X).names
+
+    def ignoring(self, columns: Sequence[str]) -> Self:
+        ignored = dict.fromkeys([*(self.estimator.ignored_features or ()), *columns])
+        return self.around(clone(self.estimator).set_params(ignored_features=list(ignored)))
+
+    def own_splits(self, rows: Rows, labels: Labels, seed: int) -> list[Split]:
+        """With too few rows, nothing is held out."""
+        count, share = self.own_folds()
+        if min(rows.positives, len(rows) - rows.positives) * share < 2:
+            return []
+        second_class = replace(rows, y=rows.y == labels.index)
+        return random_splits(second_class, count, share, generator(seed, "folds"))
+
+    def fit(self, training: TrainingSet) -> LearnerFit:
+        schema, labels = training.schema, training.labels
+        assert schema is not None
+        matrix = schema.transform(training.X)
+        used = np.flatnonzero(training.trains)
+        offset = training.second_class_offset
+        encoded = EncodedSet(
+            matrix=frames.take(matrix, used),
+            y=training.second_class[used],
+            splits=[split.take(used) for split in training.splits],
+            weight=None if training.weight is None else training.weight[used],
+            offset=None if offset is None else offset[used],
+        )
+        trees = self.learn(encoded, schema, draw_seed(self.estimator.random_state))
+        fitted = clone(self.estimator)
+        hold_trees(fitted, trees, labels.classes)
+        threads = count_threads(fitted.n_jobs)
+
+        def member(number: int) -> Member:
+            return lambda index: labels.sign * trees.ensemble.margin(matrix[index], threads, number)
+
+        members = [member(number) for number in range(len(training.splits))]
+        return LearnerFit(TreeMargin(fitted, labels), members, averaged=True)
+
+    def margin(self, labels: Labels, intercept: float | None) -> TreeMargin:
+        return TreeMargin(self.estimator, labels)
+
+    def learn(self, encoded: EncodedSet, schema: Schema, seed: int) -> PortableTrees:
+        """Grow the trees."""
+        own = self.estimator
+        params = {
+            **COMMON,
+            "seed": seed % _SEEDS,
+            "num_leaves": min(own.max_leaf_nodes, 2 ** min(own.max_depth or _DEEPEST, _DEEPEST)),
+            "max_depth": own.max_depth or -1,
+            "min_data_in_leaf": own.min_samples_leaf,
+            "num_threads": count_threads(own.n_jobs),
+        }
+        encoded = replace(encoded, weight=at_least_counts(encoded.weight))
+        return PortableTrees(self.grow(encoded, schema.categorical, params), schema)
+
+    def check_parameters(self) -> None:
+        """Refuse a parameter that LightGBM would take amiss."""
+        whole_number(self.estimator, "n_estimators", 1)
+        whole_number(self.estimator, "max_depth", 1, None)
+        whole_number(self.estimator, "max_leaf_nodes", 2)
+        whole_number(self.estimator, "min_samples_leaf", 1)
+        whole_number(self.estimator, "max_bins", 2, "auto")
+
+    def feature_share(self, width: int) -> float:
+        """Read `max_features` as scikit-learn does."""
+        value = self.estimator.max_features
+        if value is None:
+            return 1.0
+        if value in ("sqrt", "log2"):
+            return max(1, int(math.sqrt(width) if value == "sqrt" else math.log2(width))) / width
+        if isinstance(value, Integral) and int(value) >= 1:
+            return min(1.0, int(value) / width)
+        if checks.is_number(value) and 0 < float(value) <= 1:
+            return max(float(value), 1 / width)
+        raise InputError(
+            f"max_features can't be {value!r}.",
+            'Give a count, a share in (0, 1], "sqrt", "log2" or None.',
+        )
+
+    def bins(self, width: int, most: int) -> int:
+        """Read `max_bins`."""
+        if self.estimator.max_bins != "auto":
+            return int(self.estimator.max_bins)
+        # A split costs time in proportion to the bins of all features, so wide tables get fewer.
+        return max(15, min(most, 12_000 // width))
+
+    def own_folds(self) -> tuple[int, float]:
+        """How many splits it makes by itself, and the share that each holds out."""
+        raise NotImplementedError
+
+    def grow(
+        self, encoded: EncodedSet, categorical: list[int], params: dict[str, Any]
+    ) -> TreeEnsemble:
+        """Grow one member for each split, starting from the shared LightGBM `params`."""
+        raise NotImplementedError

@@ -1,0 +1,58 @@
+"""XGBoost's own classifier as a learner. XGBoost itself is never imported here."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rareodds._core.labels import Labels
+from rareodds._core.types import Array
+from rareodds._features.frames import count_rows
+from rareodds._learners.boosters import BoosterLearner, BoosterMargin
+from rareodds._learners.protocol import TrainingSet
+from rareodds._learners.scikit import EstimatorMargin, Examples
+
+
+class XGBoostLearner(BoosterLearner):
+    """`xgboost.XGBClassifier`."""
+
+    @classmethod
+    def accepts(cls, estimator: Any) -> bool:
+        return any(kind.__name__ == "XGBClassifier" for kind in type(estimator).__mro__)
+
+    @property
+    def takes_offsets(self) -> bool:
+        """Only under the plain log loss do the trees add up to a logit."""
+        forest = "XGBRF" in self.name
+        return self.estimator.get_params().get("objective") == "binary:logistic" and not forest
+
+    def targets(self, training: TrainingSet) -> Array:
+        """XGBoost takes nothing but 0 and 1."""
+        return training.second_class.astype(int)
+
+    def fit_estimator(self, train: Examples, held: Examples | None) -> Any:
+        given: dict[str, Any] = {"sample_weight": train.weight, "base_margin": train.offset}
+        if held is not None:
+            given |= {"eval_set": [(held.X, held.y)], "verbose": False}
+            given["sample_weight_eval_set"] = None if held.weight is None else [held.weight]
+            given["base_margin_eval_set"] = None if held.offset is None else [held.offset]
+        return self.fit_with(train, given)
+
+    def best_rounds(self) -> int:
+        return int(self.estimator.best_iteration) + 1
+
+    def margin(self, labels: Labels, intercept: float | None) -> EstimatorMargin:
+        if self.takes_offsets:
+            return XGBoostMargin(self.estimator, labels, intercept)
+        return super().margin(labels, intercept)
+
+
+@dataclass(frozen=True)
+class XGBoostMargin(BoosterMargin):
+    """Trees that add up to a logit."""
+
+    def sum_of_trees(self, X: Any) -> Any:
+        if self.intercept is None:
+            return self.estimator.predict(X, output_margin=True)
+        # Without a margin, XGBoost would add an intercept of its own.
+        return self.estimator.predict(X, output_margin=True, base_margin=np.zeros(count_rows(X)))

@@ -1,0 +1,113 @@
+"""The one value that is a fitted model. Predicting, saving and exporting all read it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from rareodds._core.curve import Curve
+from rareodds._core.decision import Decision
+from rareodds._core.labels import Labels
+from rareodds._core.odds import both_columns
+from rareodds._core.results import Finding
+from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
+from rareodds._core.threads import count_threads
+from rareodds._core.types import Bools, Floats, Ints, Rate
+from rareodds._features.frames import Header
+from rareodds._features.rule_inputs import flag_by_costs
+from rareodds._features.schema import Schema
+from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.protocol import Margin
+from rareodds._models.given_scores import GivenScores, read_trained_rates
+from rareodds._sampling.pilot import Pilot
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class FittedModel:
+    """Rows go through `margin`, then `curve`, then `threshold`."""
+
+    margin: Margin
+    labels: Labels
+    #: The columns that the learner reads, if X was a table or a matrix.
+    schema: Schema | None = None
+    #: All the columns of the X that it was fitted on.
+    header: Header = field(default_factory=Header)
+    #: With none, the scores stay on the scale that they were trained on.
+    curve: Curve | None = None
+    #: The log keep rate behind the margin, to which the pilot adds its own if there is one.
+    log_rate: float = 0.0
+    pilot: Pilot | None = None
+    rule: Rule | float = 0.5
+    #: None where costs give each row its own cut.
+    threshold: float | None = 0.5
+    #: What the threshold did on the held-out rows. A bare learner has held none out.
+    decision: Decision | None = None
+    findings: list[Finding] = field(default_factory=list)
+    #: The share of the population's negatives that trained, and the positions of those rows.
+    keep_rate: float = 1.0
+    sample_indices: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    #: Where the rows came from and how they were read: a file's name, its columns' roles.
+    source: Mapping[str, str] = field(default_factory=dict)
+    #: The pilot's threads.
+    n_jobs: int | None = None
+
+    def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
+        """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
+        if self.curve is None and (own := self.margin.own_probabilities(X)) is not None:
+            return own
+        p = self.from_margin(self.margin.logits(X), X, trained_keep_rate)
+        return both_columns(p, self.labels.index)
+
+    def event_probability(self, X: Any, trained_keep_rate: Any = None) -> Floats:
+        """The event's column of `probabilities`."""
+        return np.ascontiguousarray(self.probabilities(X, trained_keep_rate)[:, self.labels.index])
+
+    def from_margin(self, margin: Floats, X: Any, trained_keep_rate: Any = None) -> Floats:
+        """The event's probability for rows whose margin is known already."""
+        if self.curve is None:
+            return np.asarray(expit(margin))
+        log_rate: Rate = self.log_rate
+        if (scores := self.given_scores) is not None:
+            rate = scores.rate_or_default(trained_keep_rate)
+            log_rate = np.log(read_trained_rates(rate, len(margin)))
+        if self.pilot is not None:
+            log_rate = log_rate + self.pilot.log_rates(X, count_threads(self.n_jobs)).mean(axis=0)
+        return self.curve(margin, log_rate)
+
+    def flags(self, p: Floats, X: Any) -> Bools:
+        """Flag rows, at the one threshold or by the costs in their `cost_columns`."""
+        if self.threshold is not None:
+            return p >= self.threshold
+        assert isinstance(self.rule, Costs)
+        return flag_by_costs(p, self.rule, X)
+
+    @property
+    def cost_columns(self) -> list[str]:
+        """The columns that `flags` reads."""
+        return list(rule_columns(self.rule)) if cuts_by_row(self.rule) else []
+
+    @property
+    def given_scores(self) -> GivenScores | None:
+        """The margin of a calibrator, whose rows are scores and not features."""
+        return self.margin if isinstance(self.margin, GivenScores) else None
+
+    def score_column(self, given: str | None) -> str:
+        """A calibrator's column of scores in a table."""
+        return given or self.source.get("score", "score")
+
+    def trained_rate(self, given: float | str | None) -> float | str:
+        """A calibrator's trained keep rate in a table: a number, a column or rates by segment."""
+        assert self.given_scores is not None
+        named = self.source.get("trained_keep_rate") if given is None else given
+        rate: float | str = self.given_scores.rate_or_default(named)
+        return rate
+
+    def portable(self) -> PortableTrees | None:
+        """The margin as trees that hold no code, if it can be."""
+        return self.margin.portable(self.schema)
+
+    def on_one_thread(self) -> "FittedModel":
+        """The same model, for a process that has one core."""
+        return replace(self, margin=self.margin.on_one_thread(), n_jobs=1)

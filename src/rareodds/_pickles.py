@@ -1,0 +1,44 @@
+"""Where the classes that released pickles name have moved.
+
+A pickle names each class by its module. Each module that is gone gets a stand-in here, which
+imports nothing until a pickle asks it for a class.
+"""
+
+import sys
+from functools import partial
+from pkgutil import resolve_name
+from types import ModuleType
+
+# Plain attributes, from which `_models.released` builds today's model.
+_PARTS = "types:SimpleNamespace"
+
+MOVED = {
+    "_core.curves": {
+        "Bins": "rareodds._core.figure_tables:Bins",
+        "Curves": "rareodds._core.figure_tables:FigureTables",
+    },
+    "_models.adapters": {"Scorer": _PARTS},
+    "_models.boosted": {"BoostedTrees": "rareodds._learners.boosted:BoostedTrees"},
+    "_models.encoding": {
+        "Encoder": "rareodds._features.schema:Schema",
+        "Feature": "rareodds._features.schema:Feature",
+    },
+    "_models.forest": {"Forest": "rareodds._learners.forest:Forest"},
+    "_models.pilot": {"Pilot": _PARTS},
+    "_models.predictor": {"Predictor": _PARTS},
+    "_models.trees": {"Trees": "rareodds._learners.ensemble:TreeEnsemble"},
+}
+
+
+def register_old_modules() -> None:
+    """Let ``pickle`` and ``joblib`` find the modules that are gone."""
+    for module, classes in MOVED.items():
+        stand_in = ModuleType(f"rareodds.{module}")
+        vars(stand_in)["__getattr__"] = partial(_find, classes)
+        sys.modules[stand_in.__name__] = stand_in
+
+
+def _find(classes: dict[str, str], name: str) -> object:
+    if name not in classes:
+        raise AttributeError(name)
+    return resolve_name(classes[name])

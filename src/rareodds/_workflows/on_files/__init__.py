@@ -1,0 +1,1 @@
+"""What the commands do. Nothing here prints, and nothing needs Typer."""

@@ -1,0 +1,20 @@
+"""A result from a file, with what its report says besides."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from rareodds._workflows.comparison import Comparison
+from rareodds._workflows.evaluation import Evaluation
+from rareodds._workflows.study import Study
+from rareodds._workflows.sweep import Sweep
+
+
+@dataclass(frozen=True)
+class Reported:
+    """All that a report's folder is made from."""
+
+    result: Study | Sweep | Evaluation | Comparison
+    #: Words on the data, such as its file and its label column.
+    about: dict[str, str]
+    predictions: pa.Table | None = None

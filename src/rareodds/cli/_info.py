@@ -1,0 +1,53 @@
+"""``rareodds info``."""
+
+import textwrap
+from typing import Any
+
+from rareodds.cli import _flags as f
+from rareodds.cli._console import note_findings, say, say_json
+
+
+def info(model: f.ModelFile, json: f.Json = False) -> None:
+    """Describe a model file."""
+    from rareodds._core.decision import decision_text
+    from rareodds._workflows.on_files.description import describe_file
+
+    fitted, facts = describe_file(model)
+    if json:
+        say_json(facts)
+        return
+    for label, text in _lines(facts):
+        say(textwrap.fill(text, 96, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
+    if fitted.decision is not None:
+        say(f"\n{decision_text(fitted.decision)}")
+    note_findings(fitted.findings)
+
+
+def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
+    lines = [
+        ("model", f"{facts['kind']}, format {facts['format_version']}"),
+        ("written by", ", ".join(f"{name} {number}" for name, number in facts["versions"].items())),
+        *(
+            (key.replace("trained_keep_rate", "trained rate"), str(v))
+            for key, v in facts["source"].items()
+        ),
+        ("event", f"{facts['pos_label']!r}, of the classes {facts['classes']}"),
+    ]
+    if "features" in facts:
+        ranked = sorted(facts["features"], key=lambda feature: -feature["importance"])
+        named = [
+            f"{f['name']} ({f['kind']}, {f['importance']:.0%} of the gain)" for f in ranked[:12]
+        ]
+        more = f", and {len(ranked) - 12:,} more" if len(ranked) > 12 else ""
+        lines += [
+            ("learner", f"{facts['learner']}, {facts['trees']:,} trees"),
+            ("features", ", ".join(named) + more),
+        ]
+    if "keep_rate" in facts:
+        lines.append(
+            ("sample", f"{facts['train_rows']:,} rows, keep rate {facts['keep_rate']:.4g}")
+        )
+    if curve := facts.get("curve"):
+        numbers = ", ".join(f"{key}={curve[key]:.3g}" for key in "abcd")
+        lines.append(("curve", f"{curve['method']} ({numbers})"))
+    return lines

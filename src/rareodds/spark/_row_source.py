@@ -1,0 +1,136 @@
+"""A DataFrame as a source of rows, of which only the sample reaches the driver."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import functions as F
+from pyspark.sql.types import DoubleType, StructField, StructType
+
+from rareodds._core.errors import InputError
+from rareodds._core.progress import silent
+from rareodds._export.sql.dialects import PREFIX
+from rareodds._features import frames
+from rareodds._files.memory import memory_limit, read_size
+from rareodds._learners.protocol import Learner
+from rareodds._sampling.capacity import refuse_oversize
+from rareodds._sampling.pilot import PilotRows
+from rareodds._sampling.settings import Settings
+from rareodds._sampling.sieve import PROBE, Candidates, Sample, Sieve
+from rareodds._sampling.source import RowSource
+from rareodds._sampling.streams import Chunk, completed
+from rareodds.spark._labelled import RATE, SQL, TIME, FrameRoles, LabelledFrame, Y, column, rows_of
+
+KEY, FIRST, SECOND, HARDNESS = (PREFIX + name for name in ("key", "first", "second", "hardness"))
+
+# The level is estimated from a few thousand negatives, so a wider one is used to be sure of enough.
+_MARGIN = 1.2
+# The bytes of a cell, by its type. Any other takes 4.
+_WIDTHS = {"string": 24, "double": 8, "long": 8, "timestamp": 8, "timestamp_ntz": 8, "decimal": 16}
+# The bytes of the columns that we add to each row.
+_OWN_WIDTH = 60
+
+
+class SparkRows(RowSource):
+    """Every column that has no role is a feature. A row's random numbers follow from its key."""
+
+    def __init__(
+        self, df: DataFrame, roles: FrameRoles, identifier: str | None, memory: str | None = None
+    ) -> None:
+        labelled = LabelledFrame.of(with_key(df, identifier), roles)
+        self.frame, self._memory = labelled.frame, memory
+        self._features = [n for n in df.columns if n not in {*labelled.reserved, identifier}]
+        self._needed = [KEY, *labelled.own, *self._features]
+        self.labels, self.census = labelled.labels.as_pair(), labelled.census
+        if TIME in self.frame.columns:
+            events = rows_of(self.frame.where(Y).select(Y, TIME).toArrow())
+            self.census = replace(self.census, event_times=events.time)
+
+    def refuse_impossible(self, learner: Learner, settings: Settings) -> None:
+        types = [self.frame.schema[name].dataType.typeName() for name in self._features]
+        row_bytes = _OWN_WIDTH + sum(_WIDTHS.get(kind, 4) for kind in types)
+        conf = self.frame.sparkSession.conf
+        # The rows pass through the driver's JVM, so its heap and its limit on results count too.
+        jvm = [conf.get("spark.driver.maxResultSize", "1g"), conf.get("spark.driver.memory", "1g")]
+        room = min(read_size(size or "1g") for size in jvm if size != "0")
+        most_rows = room / (_MARGIN * row_bytes)
+        refuse_oversize(self.census, settings, row_bytes, memory_limit(self._memory), most_rows)
+
+    def pilot_rows(self, settings: Settings) -> PilotRows:
+        positives, negatives = self.census.pilot_rates()
+        rate = F.when(F.col(Y), positives).otherwise(negatives)
+        chosen = self.frame.where(_uniform(self.frame, "pilot", settings.seed) < rate)
+        table = _collect(chosen.select(*map(SQL.name, self._needed)))
+        return _chunk(table, self._features).for_pilot(self.census, settings)
+
+    def sift(self, sieve: Sieve, settings: Settings) -> Sample:
+        bound = sieve.level_for(_MARGIN * (sieve.kept + PROBE))
+        table = _collect(self.admitted(sieve, settings, bound, self._needed))
+        chunk = _chunk(table, self._features)
+        numbers = np.array([table[FIRST], table[SECOND]])
+        hardness = table[HARDNESS].to_numpy()
+        candidates = Candidates(np.arange(len(table)), chunk.rows, numbers, hardness)
+        sample = sieve.sample(candidates, lambda index: frames.take(chunk.X, index), bound)
+        return completed(sample, settings)
+
+    def admitted(
+        self, sieve: Sieve, settings: Settings, level: float, names: list[str]
+    ) -> DataFrame:
+        """The rows that pass the sieve at this level, with their numbers and hardness."""
+        numbers = [_uniform(self.frame, n, settings.seed).alias(n) for n in (FIRST, SECOND)]
+        frame = self.frame.select(*map(SQL.name, names), *numbers)
+        # Until the pilot has scored a row, only the cap can rule it out.
+        widest = float(level if sieve.pilot is None else np.inf)
+        frame = frame.where(sieve.admits(F.col(Y), (F.col(FIRST), F.col(SECOND)), 1.0, widest))
+        if sieve.pilot is None:
+            return frame.withColumn(HARDNESS, F.lit(1.0))
+        # These travel to the executors, which a DataFrame can't. Each task has one core.
+        census, features = self.census, self._features
+        on_one_core = replace(settings, n_jobs=1, progress=silent)
+
+        def sift(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+            for batch in batches:
+                chunk = _chunk(pa.table(batch), features)
+                hardness = chunk.hardness(sieve.pilot, census, on_one_core)
+                own = [batch[name].to_numpy() for name in (FIRST, SECOND)]
+                kept = sieve.admits(chunk.rows.y, own, hardness, level)
+                yield batch.append_column(HARDNESS, pa.array(hardness)).filter(kept)
+
+        schema = StructType([*frame.schema, StructField(HARDNESS, DoubleType())])
+        return frame.mapInArrow(sift, schema)
+
+
+def with_key(df: DataFrame, identifier: str | None) -> DataFrame:
+    """Add a number that tells rows apart, whichever partition they are in."""
+    if identifier is not None:
+        ids = column(df, identifier)
+        if df.schema[identifier].dataType.typeName() in ("float", "double"):
+            raise InputError(
+                f"The id column {identifier!r} holds floats.", "Use whole numbers or text."
+            )
+        missing = F.raise_error(F.lit(f"The id column {identifier!r} has a null."))
+        return df.withColumn(KEY, F.when(ids.isNotNull(), F.xxhash64(ids)).otherwise(missing))
+    # A hash skips nulls, so their places are hashed too. Equal rows are numbered, or they would
+    # all be kept or all be dropped.
+    columns = [F.col(SQL.name(name)) for name in df.columns]
+    hashed = df.withColumn(KEY, F.xxhash64(*columns, *(each.isNull() for each in columns)))
+    return hashed.withColumn(
+        KEY, F.xxhash64(KEY, F.row_number().over(Window.partitionBy(KEY).orderBy(KEY)))
+    )
+
+
+def _uniform(frame: DataFrame, purpose: str, seed: int) -> Column:
+    incoming = [F.col(RATE)] if RATE in frame.columns else []
+    bits = F.shiftrightunsigned(F.xxhash64(KEY, F.lit(f"{purpose}:{seed}"), *incoming), 11)
+    return bits.cast("double") / 2.0**53
+
+
+def _collect(frame: DataFrame) -> pa.Table:
+    """Bring rows to the driver, in an order that doesn't depend on the partitions."""
+    return frame.toArrow().sort_by(KEY)
+
+
+def _chunk(table: pa.Table, features: list[str]) -> Chunk:
+    return Chunk(table[KEY].to_numpy(), rows_of(table), table.select(features))
