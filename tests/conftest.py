@@ -56,7 +56,7 @@ def pytest_collection_modifyitems(items, config):
         items[:] = [item for item in items if item.nodeid in skipped]
     # Tests that share a server or a JVM run in one worker.
     for item in items:
-        engines = item.path.parent.name in ("sql", "spark") or "spark.md" in item.name
+        engines = item.path.parent.name in ("sql", "spark") or "spark" in item.name
         if engines and "separate" not in item.name:
             item.add_marker(pytest.mark.xdist_group("engines"))
         else:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from scipy.special import expit
@@ -37,6 +38,18 @@ def two_groups():
     y = np.zeros(2000, int)
     y[:10] = y[1000:1100] = 1
     return np.repeat([[0.0], [1.0]], 1000, axis=0), y
+
+
+def weighted_groups():
+    """Two groups, in each of which 400 events of weight 2 face 4,000 negatives of mean weight 3.
+
+    At keep rates of 0.15 and 0.75, the population's odds are exactly 0.01 and 0.05.
+    """
+    number = np.arange(8800)
+    x, y = number % 2, number < 800
+    weight = np.where(y, 2.0, np.where(number % 4 < 2, 5.0, 1.0))
+    rate = np.where(x, 0.75, 0.15)
+    return pd.DataFrame({"x": x * 1.0, "y": y * 1, "sample_weight": weight, "keep_rate": rate})
 
 
 def thin(y, rate, rng):

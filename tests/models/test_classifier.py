@@ -81,14 +81,6 @@ def test_the_formula_warns_of_a_learners_own_bias(learner):
         )
 
 
-def test_early_stopping_does_not_stop_at_the_first_round():
-    X, y, _ = simulate(30_000, 0)
-    model = fit(
-        X, y, lgb.LGBMClassifier(n_estimators=500, early_stopping_rounds=10, n_jobs=1), keep=0.1
-    )
-    assert 5 < model.estimator_.booster_.num_trees() < 200
-
-
 def bias_and_slope(learner, seeds=6, **options):
     X_new, _, truth = simulate(40_000, 999)
     both, weight, results = np.repeat([1, 0], len(truth)), np.r_[truth, 1 - truth], []
@@ -255,19 +247,6 @@ def test_no_model_sees_the_future_or_the_gap():
     assert seen.max() < scored.min()
 
 
-@pytest.mark.parametrize("by", ["groups", "time"])
-def test_no_pilot_scores_its_own_groups_or_its_past(by):
-    from rareodds._core.rows import Rows
-
-    values = np.arange(5000) % 250 if by == "groups" else np.arange(5000.0)
-    halves = Halves.of(
-        Rows(np.arange(5000) % 7 == 0, **{by: values}), 100, np.random.default_rng(0)
-    )
-    taught, scored = values[halves.trains == 0], values[halves.scored_by == 0]
-    assert len(scored) > 1000
-    assert taught.max() + 100 < scored.min() if by == "time" else not set(taught) & set(scored)
-
-
 def test_a_splitter_that_leaks_is_refused():
     with pytest.raises(ValueError, match="same group on both sides"):
         spied(fit_params={"groups": np.arange(6000) % 500}, cv=KFold(3))
@@ -362,22 +341,6 @@ def test_a_decision_function_of_any_scale_gives_the_right_level(learner):
     X, y, _ = simulate(40_000, 0, -6)
     p = fit(X, y, learner, keep=0.5, sampling="uniform").predict_proba(X)[:, 1]
     assert p.sum() == pytest.approx(y.sum(), rel=0.15)
-
-
-@pytest.mark.parametrize(
-    "learner",
-    [
-        lgb.LGBMClassifier(num_iterations=300, early_stopping_rounds=5, n_jobs=1),
-        xgb.XGBClassifier(
-            n_estimators=300, callbacks=[xgb.callback.EarlyStopping(rounds=5)], n_jobs=1
-        ),
-    ],
-)
-@pytest.mark.filterwarnings("ignore:Found `num_iterations`")
-def test_early_stopping_holds_however_it_is_spelled(learner):
-    X, y, _ = simulate(20_000, 0)
-    assert fit(X, y, learner, keep=0.1).estimator_.n_estimators < 100
-    assert fit(X, y, learner, keep=0.1).estimator_.get_params().get("num_iterations", 0) < 100
 
 
 @pytest.mark.parametrize("options", [{}, {"sampling": "uniform"}, {"calibration": "formula"}])

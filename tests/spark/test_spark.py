@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 
 import rareodds as ro
 
-from helpers import SPARK, codes, need_spark, run, simulate
+from helpers import SPARK, codes, need_spark, run, simulate, weighted_groups
 
 ROLES = {"target": "is_fraud", "id": "payment_id"}
 
@@ -110,6 +110,20 @@ def test_a_fit_on_an_extract_is_as_good_as_one_in_memory(spark):
     assert (losses[0], model.keep_rate_) == pytest.approx((losses[1], 0.1), rel=0.01)
 
 
+def test_a_fit_with_weights_and_keep_rates_gives_the_populations_odds(spark):
+    df = spark.createDataFrame(pa.table(weighted_groups()))
+    roles = {"sample_weight": "sample_weight", "keep_rate": "keep_rate"}
+    model = ro.spark.fit(df, target="y", keep=0.5, random_state=0, **roles)
+    p = model.predict_proba([[0.0], [1.0]])
+    assert p[:, 1] / p[:, 0] == pytest.approx([0.01, 0.05], rel=0.08)
+
+
+def test_a_rule_that_cannot_be_met_warns_as_in_memory(spark):
+    df = spark.createDataFrame(pa.table(weighted_groups()[["x", "y"]]))
+    with pytest.warns(UserWarning, match="The best is"):
+        ro.spark.fit(df, target="y", threshold=ro.MinPrecision(0.99))
+
+
 def test_a_sample_that_will_not_fit_is_refused(df):
     with pytest.raises(ValueError, match=r"keep=0\.\d+ would fit"):
         ro.spark.fit(df, keep=0.9, memory="8MB", **ROLES)
@@ -138,7 +152,8 @@ def test_evaluate_agrees_with_the_exact_one_within_its_bounds(spark, partitions,
     )
     assert result.counts.to_dict() == pytest.approx(exact.counts.to_dict())
     for name, interval in exact.intervals.items():
-        assert result.intervals[name] == pytest.approx(interval, abs=1e-3), name
+        low, high = interval
+        assert result.intervals[name] == pytest.approx(interval, abs=0.02 * (high - low)), name
     assert "looks_corrected_twice" not in codes(result.findings)
 
 

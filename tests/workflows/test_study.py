@@ -138,8 +138,28 @@ def test_a_sweep_recommends_the_smallest_rate_within_the_tolerance():
     )
     assert result.conclusion.startswith("Keep 10% of the negatives")
     for point in result.points:
-        assert point.loss == pytest.approx(point.log_loss / result.reference.log_loss - 1)
         assert point.intervals["loss"][0] < point.loss < point.intervals["loss"][1]
+
+
+def test_a_sweeps_loss_is_that_of_models_fitted_one_by_one():
+    X, y, _ = simulate(30_000, 0)
+    test = np.arange(len(y)) >= 20_000
+
+    def mean_log_loss(**options):
+        models = [
+            ro.DownsampledClassifier(LogisticRegression(), random_state=seed, **options)
+            for seed in (5, 6)
+        ]
+        return np.mean(
+            [log_loss(y[test], m.fit(X[~test], y[~test]).predict_proba(X[test])) for m in models]
+        )
+
+    result = ro.sweep(X, y, LogisticRegression(), keep=[0.02], repeats=2, test=test, random_state=5)
+    full = mean_log_loss(keep=1)
+    assert result.reference.log_loss == pytest.approx(full)
+    for point in result.points:
+        sampled = mean_log_loss(keep=0.02, sampling=point.sampling)
+        assert (point.log_loss, point.loss) == pytest.approx((sampled, (sampled - full) / full))
 
 
 def test_a_sweep_says_when_not_to_sample():

@@ -1,0 +1,164 @@
+"""What every source of rows must do: the same counts, rates and findings from the same table."""
+
+from contextlib import ExitStack
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import rareodds as ro
+from rareodds._core.rows import read_rows
+from rareodds._files.data_file import DataFile
+from rareodds._files.labelled import LabelledTable
+from rareodds._files.options import ReadOptions, Roles
+from rareodds._files.row_source import FileRows
+from rareodds._learners.registry import as_learner
+from rareodds._models.fitting import fit
+from rareodds._sampling.drawing import draw
+from rareodds._sampling.memory import MemoryRows
+from rareodds._sampling.settings import Settings
+
+from helpers import codes, simulate, weighted_groups
+
+#: A table's columns of these names have these roles. Its label is "y", and the rest are features.
+ROLES = ("sample_weight", "keep_rate", "groups", "time")
+
+
+def settings_of(**options):
+    return Settings.of(ro.DownsampledClassifier(random_state=0, **options))
+
+
+def features_of(table):
+    return [name for name in table if name not in ("y", *ROLES)]
+
+
+def in_memory(table, request):
+    rows, labels = read_rows(table["y"], **{role: table.get(role) for role in ROLES})
+    return MemoryRows(table[features_of(table)], rows, labels, settings_of())
+
+
+def in_a_file(table, request):
+    table.to_parquet("t.parquet", index=False)
+    stack = ExitStack()
+    request.addfinalizer(stack.close)
+    opened = stack.enter_context(DataFile("t.parquet", ReadOptions(batch_rows=3000)).opened())
+    weight, rate, group, time = (role if role in table else None for role in ROLES)
+    roles = Roles("y", weight=weight, keep_rate=rate, group=group, time=time)
+    return FileRows(LabelledTable(opened, roles), features_of(table), None)
+
+
+def in_spark(table, request):
+    df = request.getfixturevalue("spark").createDataFrame(pa.table(table))
+    from rareodds.spark._labelled import FrameRoles
+    from rareodds.spark._row_source import SparkRows
+
+    roles = FrameRoles("y", **{role: role for role in ROLES if role in table})
+    return SparkRows(df.repartition(3), roles, None)
+
+
+@pytest.fixture(params=[in_memory, in_a_file, in_spark])
+def source_of(request):
+    return lambda table: request.param(table, request)
+
+
+@pytest.fixture(scope="module")
+def table():
+    """Every row has its own value of "a", by which it can be found again."""
+    X, y, _ = simulate(20_000, 0, -4)
+    number = np.arange(len(y))
+    return pd.DataFrame(X[:, :3], columns=list("abc")).assign(
+        y=y,
+        sample_weight=(number % 4).astype(float),
+        keep_rate=np.where(number % 3, 0.5, 0.1),
+        groups=number % 700,
+        time=number / 10,
+    )
+
+
+def found_again(table, X):
+    return table.set_index("a").loc[np.asarray(X["a"])]
+
+
+def test_the_census_counts_the_rows_that_have_weight(source_of):
+    table = pd.DataFrame(
+        {
+            "x": np.arange(8.0),
+            "y": [1, 1, 1, 0, 0, 0, 0, 0],
+            "sample_weight": [1.0, 2, 0, 1, 5, 1, 0, 0],
+            "keep_rate": [1, 0.5, 1, 0.5, 0.25, 0.25, 0.01, 1],
+        }
+    )
+    source = source_of(table)
+    census = source.census
+    assert (census.positives, census.negatives, source.labels.positive) == (2, 3, 1)
+    assert census.keep_rate == pytest.approx(3 / (2 + 4 + 4))
+
+
+@pytest.mark.parametrize("sampling", ["uniform", "informed"])
+def test_a_sample_is_every_positive_and_the_budget_with_all_that_is_known_of_them(
+    source_of, table, sampling
+):
+    table = table.drop(columns="time")
+    sample = draw(source_of(table), as_learner(None), settings_of(keep=0.1, sampling=sampling))
+    rows, original = sample.rows, found_again(table, sample.X)
+    counted = table[table["sample_weight"] > 0]
+    positives, negatives = counted["y"].sum(), (counted["y"] == 0).sum()
+    assert (rows.positives, (sample.trains & ~rows.y).sum()) == (positives, round(0.1 * negatives))
+    assert original.index.is_unique
+    np.testing.assert_array_equal(rows.y, original["y"])
+    np.testing.assert_array_equal(rows.weight, original["sample_weight"])
+    np.testing.assert_array_equal(rows.keep_rate[~rows.y], original["keep_rate"][~rows.y])
+    np.testing.assert_array_equal(pd.factorize(rows.groups)[0], pd.factorize(original["groups"])[0])
+    assert (sample.pilot is not None) == (sampling == "informed")
+    for chosen, rate in ((sample.trains, sample.rate), (True, sample.inclusion_probability)):
+        assert (1 / rate[chosen & ~rows.y]).sum() == pytest.approx(negatives, rel=0.1)
+
+
+@pytest.mark.parametrize("role", ["groups", "time"])
+def test_no_pilot_scores_its_own_groups_or_its_past(source_of, table, role):
+    table = table[["a", "b", "y", role]]
+    drawn = source_of(table).pilot_rows(settings_of(gap=50 if role == "time" else None))
+    values = found_again(table, drawn.X)[role].to_numpy()
+    learnt, scored = values[drawn.halves.trains == 0], values[drawn.halves.scored_by == 0]
+    assert min(len(learnt), len(scored)) > 1000
+    if role == "time":
+        assert learnt.max() + 50 < scored.min()
+    else:
+        assert not set(learnt) & set(scored)
+
+
+def test_weights_and_keep_rates_give_the_populations_odds(source_of):
+    model = fit(source_of(weighted_groups()), as_learner(None), settings_of(keep=0.5)).model
+    p = model.event_probability(pd.DataFrame({"x": [0.0, 1.0]}))
+    assert p / (1 - p) == pytest.approx([0.01, 0.05], rel=0.08)
+    assert model.keep_rate == pytest.approx(4000 / (4000 / 0.15 + 4000 / 0.75))
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "expected"),
+    [
+        (lambda table: table[:1500], {}, {"kept_everything", "few_positives"}),
+        (lambda table: table[["c", "y"]].assign(c=1.0), {"keep": 0.1}, {"uniform_fallback"}),
+        (
+            lambda table: table.assign(row_id=table.index),
+            {"keep": 0.1, "threshold": ro.MinPrecision(0.999, confidence=0.95)},
+            {"id_column", "rule_not_met"},
+        ),
+        (
+            lambda table: table.assign(refund=table["a"].where(table["y"] == 1)),
+            {"keep": 0.1, "sampling": "uniform"},
+            {"label_leak", "separable_scores"},
+        ),
+    ],
+    ids=["small", "useless", "id", "leak"],
+)
+def test_the_findings_are_those_of_the_table(source_of, table, change, options, expected):
+    source = source_of(change(table[["a", "b", "c", "y"]]))
+    assert codes(fit(source, as_learner(None), settings_of(**options)).model.findings) == expected
+
+
+def test_one_event_is_refused(source_of):
+    table = pd.DataFrame({"x": np.arange(50.0), "y": np.arange(50) == 0})
+    with pytest.raises(ValueError, match="1 positive"):
+        draw(source_of(table), as_learner(None), settings_of())
