@@ -1,6 +1,7 @@
 """What `joblib.dump` wrote in a release keeps its predictions."""
 
 import json
+import pickle
 
 import joblib
 import numpy as np
@@ -54,3 +55,17 @@ def test_a_pickled_study_keeps_its_models_and_its_report():
     study = released("study")
     assert_as_released(study.models["informed"], "study")
     assert "What to use" in study.to_html("r.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("module", "name"),
+    [
+        ("_files.model_file", "load"),
+        ("_files.model_file", "save"),
+        ("_sql.scoring", "to_sql"),
+        ("_workflows.evaluation", "choose_threshold"),
+        ("_workflows.evaluation", "evaluate"),
+    ],
+)
+def test_a_pickled_public_function_is_found_where_the_release_had_it(module, name):
+    assert pickle.loads(f"crareodds.{module}\n{name}\n.".encode()) is getattr(ro, name)

@@ -1,7 +1,7 @@
-"""Where the classes that released pickles name have moved.
+"""Where the classes and functions that released pickles name have moved.
 
-A pickle names each class by its module. Each module that is gone gets a stand-in here, which
-imports nothing until a pickle asks it for a class.
+A pickle names each class and function by its module. Each module that is gone gets a stand-in here,
+which imports nothing until a pickle asks it for a name.
 """
 
 import sys
@@ -17,6 +17,7 @@ MOVED = {
         "Bins": "rareodds._core.figure_tables:Bins",
         "Curves": "rareodds._core.figure_tables:FigureTables",
     },
+    "_files.model_file": {"load": "rareodds:load", "save": "rareodds:save"},
     "_models.adapters": {"Scorer": _PARTS},
     "_models.boosted": {"BoostedTrees": "rareodds._learners.boosted:BoostedTrees"},
     "_models.encoding": {
@@ -27,6 +28,8 @@ MOVED = {
     "_models.pilot": {"Pilot": _PARTS},
     "_models.predictor": {"Predictor": _PARTS},
     "_models.trees": {"Trees": "rareodds._learners.ensemble:TreeEnsemble"},
+    "_sql": {},
+    "_sql.scoring": {"to_sql": "rareodds:to_sql"},
 }
 
 
@@ -42,3 +45,8 @@ def _find(classes: dict[str, str], name: str) -> object:
     if name not in classes:
         raise AttributeError(name)
     return resolve_name(classes[name])
+
+
+def moved_from_evaluation(name: str) -> object:
+    """The ``__getattr__`` of `_workflows.evaluation`, which still exists but has lost two names."""
+    return _find({each: f"rareodds:{each}" for each in ("choose_threshold", "evaluate")}, name)

@@ -1,5 +1,8 @@
 """An estimator's attributes are views of one model, so what is set on them reaches everything."""
 
+import pickle
+from unittest import mock
+
 import duckdb
 import numpy as np
 import pandas as pd
@@ -50,6 +53,20 @@ def test_the_fitted_learner_is_the_one_that_scores(rows):
     model = ro.DownsampledClassifier(LogisticRegression(), keep=0.3, sampling="uniform").fit(*rows)
     model.estimator_.coef_[:] = 0
     assert np.ptp(model.predict_proba(rows[0])[:, 1]) == 0
+
+
+def test_a_bare_learners_threshold_reaches_sql(rows):
+    learner = ro.BoostedTrees(5).fit(*rows)
+    learner.threshold_ = 0.0125
+    assert ">= 0.0125e0" in ro.to_sql(learner, dialect="duckdb", table="rows")
+
+
+def test_attributes_can_be_patched_and_deleted(rows, model):
+    before = model.predict(rows[0])
+    with mock.patch.object(model, "threshold_", 0.0):
+        assert model.predict(rows[0]).all()
+    del model.sample_indices_
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(rows[0]), before)
 
 
 def test_an_unfitted_estimator_has_no_views():

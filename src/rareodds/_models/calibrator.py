@@ -145,9 +145,9 @@ class Calibrator(ModelHolder):
         return recipe_of(model_of(self))
 
     def _current(self) -> FittedModel:
-        scores = self._model.given_scores
+        scores = self._fitted_model.given_scores
         assert scores is not None
-        return replace(self._model, margin=replace(scores, scale=self.scale))
+        return replace(self._fitted_model, margin=replace(scores, scale=self.scale))
 
 
 def recipe_of(model: FittedModel) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from rareodds._learners.conventions import binary_target
 from rareodds._learners.registry import as_learner
 from rareodds._models.fitted import FittedModel
 from rareodds._models.fitting import fit
-from rareodds._models.views import ModelHolder, View, adopt, model_of, warn_of
+from rareodds._models.views import ModelHolder, adopt, model_of, warn_of
 from rareodds._sampling.memory import MemoryRows, without_keep_rate
 from rareodds._sampling.settings import Settings
 
@@ -76,8 +76,8 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
     [[0.99, 0.01]]
     """
 
-    keep_rate_ = View[float]()
-    sample_indices_ = View[Ints]()
+    keep_rate_: float
+    sample_indices_: Ints
 
     def __init__(
         self,
@@ -168,5 +168,5 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         return tags
 
     def _current(self) -> FittedModel:
-        model = self._model
+        model = self._fitted_model
         return model if model.n_jobs == self.n_jobs else replace(model, n_jobs=self.n_jobs)

@@ -18,12 +18,10 @@ def upgraded(pickled: dict[str, Any]) -> dict[str, Any]:
     state = dict(pickled)
     labels = state.pop("_labels")
     parts = _classifier(state, labels) if "_predictor" in state else _calibrator(state, labels)
-    state["_model"] = FittedModel(
+    # The threshold and the other public attributes stay where they are, and `model_of` reads them.
+    state["_fitted_model"] = FittedModel(
         labels=labels,
         rule=state.pop("_rule"),
-        threshold=state.pop("threshold_"),
-        decision=state.pop("decision_"),
-        findings=state.pop("findings_"),
         source=state.pop("_source", {}),
         **parts,
     )
@@ -47,8 +45,6 @@ def _classifier(state: dict[str, Any], labels: Any) -> dict[str, Any]:
         "curve": predictor.curve,
         "log_rate": predictor.log_rate,
         "pilot": pilot,
-        "keep_rate": state.pop("keep_rate_"),
-        "sample_indices": state.pop("sample_indices_"),
     }
 
 

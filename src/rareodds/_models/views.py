@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -16,37 +16,25 @@ from rareodds._learners.conventions import record_header
 from rareodds._models.fitted import FittedModel
 from rareodds._models.released import upgraded
 
-Value = TypeVar("Value")
-
 # The findings which mean that a model doesn't do as it was asked.
 _LOUD = (UNMET, "class_weights", "keep_rate_is_label")
 
 
-class View(Generic[Value]):
-    """An attribute that reads the model's field of its name. Setting it replaces the model."""
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.field = name.removesuffix("_")
-
-    def __get__(self, estimator: "ModelHolder | None", owner: type) -> Value:
-        value: Any = self if estimator is None else getattr(model_of(estimator), self.field)
-        return value  # type: ignore[no-any-return]
-
-    def __set__(self, estimator: "ModelHolder", value: Value) -> None:
-        changed: dict[str, Any] = {self.field: value}
-        _hold(estimator, replace(model_of(estimator), **changed))
+# The model's fields that an estimator shows, with an underscore after each name.
+_DECIDED = ("threshold", "decision", "findings")
+_SAMPLED = ("keep_rate", "sample_indices")
 
 
 class ModelHolder(BaseEstimator):
     """An estimator whose ``fit`` gives it a `FittedModel`."""
 
-    threshold_ = View[float | None]()
-    decision_ = View[Decision]()
-    findings_ = View[list[Finding]]()
-    _model: FittedModel
+    threshold_: float | None
+    decision_: Decision
+    findings_: list[Finding]
+    _fitted_model: FittedModel
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_model" in vars(self)
+        return "_fitted_model" in vars(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(upgraded(state))
@@ -61,30 +49,32 @@ Estimator = ModelHolder | TreeClassifier
 
 
 def model_of(estimator: Estimator) -> FittedModel:
-    """The model that a fitted estimator stands for."""
+    """The model that a fitted estimator stands for, with whatever the user has set on it since."""
     check_is_fitted(estimator)
     if isinstance(estimator, ModelHolder):
         model = estimator._current()  # noqa: SLF001
-        if estimator.classes_ is model.labels.classes:
-            return model
-        return replace(model, labels=replace(model.labels, classes=np.asarray(estimator.classes_)))
-    labels, schema = Labels(estimator.classes_, 1), trees_of(estimator).schema
-    margin = TreeMargin(estimator, labels)
-    return FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
+    else:
+        labels, schema = Labels(estimator.classes_, 1), trees_of(estimator).schema
+        margin = TreeMargin(estimator, labels)
+        model = FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
+    shown = [name for name in _DECIDED + _SAMPLED if hasattr(estimator, f"{name}_")]
+    changes = {name: getattr(estimator, f"{name}_") for name in shown}
+    return replace(
+        model, labels=Labels(np.asarray(estimator.classes_), model.labels.index), **changes
+    )
 
 
 def adopt(estimator: ModelHolder, model: FittedModel) -> None:
     """Make an estimator the fitted one that stands for this model."""
-    _hold(estimator, model)
-    estimator.classes_ = model.labels.classes
-    estimator.pos_label_ = model.labels.positive
+    estimator._fitted_model = model  # noqa: SLF001
+    shown = {f"{name}_": getattr(model, name) for name in _DECIDED}
+    shown |= {"classes_": model.labels.classes, "pos_label_": model.labels.positive}
     if model.given_scores is None:
-        estimator.estimator_ = model.margin.shown()
+        shown |= {f"{name}_": getattr(model, name) for name in _SAMPLED}
+        shown["estimator_"] = model.margin.shown()
         record_header(estimator, model.header)
-
-
-def _hold(estimator: ModelHolder, model: FittedModel) -> None:
-    estimator._model = model  # noqa: SLF001
+    for name, value in shown.items():
+        setattr(estimator, name, value)
 
 
 def warn_of(findings: list[Finding]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from rareodds._core.figure_tables import FigureTables, tabulate
 from rareodds._core.intervals import Interval, Spread
 from rareodds._core.results import Finding, Result, unlisted
 from rareodds._core.types import Floats
+from rareodds._pickles import moved_from_evaluation
 from rareodds._workflows.page import HasPage, text_table
 from rareodds._workflows.segments import Segment, Segments
 
@@ -124,3 +125,7 @@ def figure_tables(result: Evaluation) -> FigureTables:
 def sampled_thresholds(result: Evaluation) -> Floats | None:
     """The thresholds of those tables on the scale of the uncorrected scores, if it is known."""
     return result._sampled_thresholds  # noqa: SLF001
+
+
+if not TYPE_CHECKING:
+    __getattr__ = moved_from_evaluation
