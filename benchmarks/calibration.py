@@ -1,7 +1,7 @@
 """Calibration against a known truth, with about 500 positives, and the two routes for boosting.
 
-A boosted learner gets the keep rates as offsets. Inside a Pipeline it takes none, and the keep
-rate goes into the curve instead, so the pair compares the routes.
+A boosted learner gets the keep rates as offsets. Inside a Pipeline it gets them as weights, so the
+pair compares the routes.
 """
 
 import argparse
@@ -33,7 +33,7 @@ def sharp(rng):
 
 LEARNERS = {
     "BoostedTrees, offsets": rareodds.BoostedTrees,
-    "BoostedTrees, keep-rate term": lambda: make_pipeline(rareodds.BoostedTrees()),
+    "BoostedTrees, weights": lambda: make_pipeline(rareodds.BoostedTrees()),
     "Forest": lambda: rareodds.Forest(200),
     "scikit-learn forest": lambda: RandomForestClassifier(100, n_jobs=-1),
     "logistic regression": LogisticRegression,

@@ -33,6 +33,15 @@ def simulate(rows, seed, intercept=-5.2):
     return X, (rng.random(rows) < p).astype(int), p
 
 
+def simulate_ads(rows, seed, ads=1000, intercept=-4.5):
+    """A table of ad ids and one number, its labels and the truth. Every seed has the same ads."""
+    rng, effect = np.random.default_rng(seed), np.random.default_rng(ads).normal(0, 1.2, ads)
+    ad, x = rng.integers(ads, size=rows), rng.standard_normal(rows)
+    p = expit(intercept + effect[ad] + 0.5 * x)
+    X = pd.DataFrame({"ad": np.char.add("ad", ad.astype(str)), "x": x})
+    return X, (rng.random(rows) < p).astype(int), p
+
+
 def two_groups():
     """Two groups of 1,000 rows whose rates are exactly 0.01 and 0.10."""
     y = np.zeros(2000, int)

@@ -6,7 +6,7 @@ import pytest
 
 import rareodds as ro
 
-from helpers import run, weighted_groups
+from helpers import run, simulate, simulate_ads, weighted_groups
 
 
 def odds_of_both_groups(*flags):
@@ -42,3 +42,39 @@ def test_until_leaves_out_the_rows_whose_labels_have_not_arrived():
     odds, result = odds_of_both_groups("--time", "day", "--until", "2025-02-01")
     assert odds == pytest.approx([1 / 19, 1 / 4], rel=0.1)
     assert result["rows"] == 31 * 200
+
+
+def test_a_fit_from_a_file_knows_the_values_of_the_rows_that_it_discards():
+    X, y, _ = simulate_ads(40_000, 0, intercept=-4)
+    X["shop"] = np.where(np.arange(len(y)) < 40, np.arange(len(y)).astype(str), "usual")
+    X.assign(y=y).to_csv("t.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--keep", 0.05, "--categorical", "shop", "--out", "m")
+    assert "warning" not in run("predict", "m", "t.csv", "--out", "p.csv").err
+    np.testing.assert_allclose(
+        pd.read_csv("p.csv")["probability"], ro.load("m").predict_proba(X)[:, 1]
+    )
+    assert "1,000 of ad" in " ".join(run("info", "m").out.split())
+
+
+def test_a_test_file_can_have_its_own_keep_rate():
+    for name, seed in (("all.csv", 0), ("test.csv", 1)):
+        X, y, _ = simulate(30_000, seed, -4)
+        pd.DataFrame(X[:, :3], columns=list("abc")).assign(y=y).to_csv(name, index=False)
+    run("sample", "all.csv", "--target", "y", "--keep", 0.1, "--out", "t.csv")
+    flags = "--target y --keep-rate keep_rate --test test.csv --test-keep-rate 1 --skip-full --json"
+    result = run("study", "t.csv", *flags.split()).json
+    assert result["variants"]["informed"]["predicted_over_observed"] == pytest.approx(1, abs=0.12)
+
+
+def test_predicts_own_output_is_judged_as_flagged_and_a_wrong_level_is_called_drift():
+    X, y, _ = simulate(20_000, 0, -4)
+    frame = pd.DataFrame(X[:, :3], columns=list("abc")).assign(y=y)
+    frame.to_csv("t.csv", index=False)
+    frame.assign(a=frame["a"] + 1).to_csv("later.csv", index=False)
+    run("fit", "t.csv", "--target", "y", "--out", "m")
+    flagged = run("predict", "m", "later.csv", "--out", "p.csv", "--json").json["flagged"]
+    result = run("evaluate", "p.csv", "--target", "y", "--score", "probability", "--json")
+    assert result.json["decision"]["tp"] + result.json["decision"]["fp"] == flagged
+    assert "drift" in result.err
+    assert "judged as the column 'flagged'" in result.err
+    assert "trained-keep-rate" not in result.err

@@ -51,7 +51,9 @@ def test_a_saved_model_predicts_as_it_did(rows, model):
     X = X.drop(columns="paid_at") if theirs else X
     ro.save(model.fit(X, y), "m.rareodds")
     loaded = ro.load("m.rareodds")
-    np.testing.assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    # The members of a user's LightGBM are added up in another order.
+    p = loaded.predict_proba(X)
+    np.testing.assert_allclose(p, model.predict_proba(X), rtol=1e-11 if theirs else 0)
     np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
     assert repr(loaded) == repr(model)
     for name in (
@@ -65,9 +67,7 @@ def test_a_saved_model_predicts_as_it_did(rows, model):
     ):
         np.testing.assert_array_equal(getattr(loaded, name, None), getattr(model, name, None))
     ro.save(loaded, "again.rareodds")
-    np.testing.assert_array_equal(
-        ro.load("again.rareodds").predict_proba(X), model.predict_proba(X)
-    )
+    np.testing.assert_array_equal(ro.load("again.rareodds").predict_proba(X), p)
 
 
 def test_another_learner_is_pointed_to_joblib(rows):
@@ -102,9 +102,9 @@ def rewritten(change):
 
 
 def test_a_newer_format_says_to_upgrade():
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         ro.load(
-            rewritten(lambda _, data: data.replace(b'"format_version": 1', b'"format_version": 2'))
+            rewritten(lambda _, data: data.replace(b'"format_version": 1', b'"format_version": 3'))
         )
 
 

@@ -9,7 +9,7 @@ import pytest
 import rareodds as ro
 from rareodds._features.schema import Schema
 
-from helpers import codes
+from helpers import codes, run
 
 COLUMNS = {
     "amount": [1.5, None, 3.0],
@@ -95,3 +95,26 @@ def test_leaks_and_ids_are_found_and_honest_columns_are_not():
     findings = ro.DownsampledClassifier(random_state=0).fit(frame, y).findings_
     found = {f.message.split("'")[1]: f.code for f in findings if f.message.startswith("Column")}
     assert found == {name: code for name, (_, code) in suspects.items()}
+
+
+@pytest.mark.parametrize(
+    "given", [[False, True], np.array([False, True]), np.array(["b"]), np.array([1]), "b"]
+)
+def test_categorical_features_are_read_as_in_scikit_learn(given):
+    X = pd.DataFrame({"a": np.arange(100) % 3, "b": np.arange(100) % 4})
+    ro.save(ro.BoostedTrees(2, categorical_features=given).fit(X, X["b"] == 1), "m")
+    assert [f["kind"] for f in run("info", "m", "--json").json["features"]] == [
+        "number",
+        "category",
+    ]
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_nulls_in_an_arrow_dictionary_are_missing(chunked):
+    values = pa.array(["ok", "fraud", None, "ok"] * 50).dictionary_encode()
+    values = pa.chunked_array([values]) if chunked else values
+    X = np.zeros((200, 1))
+    with pytest.raises(ValueError, match="50 labels empty"):
+        ro.DownsampledClassifier().fit(X, values)
+    with pytest.raises(ValueError, match="groups needs a value in every row"):
+        ro.DownsampledClassifier().fit(X, np.arange(200) < 20, groups=values)

@@ -1,6 +1,9 @@
 import lightgbm as lgb
+import numpy as np
 import pytest
 import xgboost as xgb
+from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 
 import rareodds as ro
 
@@ -28,5 +31,49 @@ def trees_in(estimator):
 @pytest.mark.filterwarnings("ignore:Found `num_")
 def test_early_stopping_holds_however_it_is_spelled(learner):
     X, y, _ = simulate(20_000, 0)
-    model = ro.DownsampledClassifier(learner, keep=0.1, sampling="uniform", random_state=0)
+    # With no curve, the refit always ships.
+    model = ro.DownsampledClassifier(
+        learner, keep=0.1, sampling="uniform", calibration="none", random_state=0
+    )
     assert 2 < trees_in(model.fit(X, y).estimator_) < 100
+
+
+def squared_error(y, margin, weight=None):
+    return margin - y, np.ones(len(y))
+
+
+@pytest.mark.parametrize("calibration", ["auto", "formula"])
+@pytest.mark.parametrize(
+    "learner",
+    [
+        xgb.XGBClassifier(n_estimators=30, max_depth=2, booster="dart", n_jobs=1),
+        xgb.XGBClassifier(booster="dart", max_depth=2, early_stopping_rounds=3, n_jobs=1),
+        xgb.XGBClassifier(objective="binary:logitraw", n_estimators=30, max_depth=2, n_jobs=1),
+        make_pipeline(xgb.XGBClassifier(objective="binary:logitraw", n_estimators=30, max_depth=2)),
+    ],
+)
+def test_other_boosters_and_objectives_rank_well_and_keep_the_level(learner, calibration):
+    model = ro.DownsampledClassifier(learner, keep=0.1, calibration=calibration, random_state=0)
+    X, y, truth = simulate(20_000, 1, -4.5)
+    p = model.fit(*simulate(30_000, 0, -4.5)[:2]).predict_proba(X)[:, 1]
+    assert roc_auc_score(y, p) > roc_auc_score(y, truth) - 0.03
+    assert p.mean() == pytest.approx(truth.mean(), rel=0.12)
+
+
+def test_lightgbm_with_an_objective_of_the_users_own_is_calibrated():
+    learner = lgb.LGBMClassifier(objective=squared_error, n_estimators=30, num_leaves=4, n_jobs=1)
+    model = ro.DownsampledClassifier(learner, keep=0.1, random_state=0)
+    X, _, truth = simulate(20_000, 1, -4.5)
+    p = model.fit(*simulate(30_000, 0, -4.5)[:2]).predict_proba(X)[:, 1]
+    assert p.mean() == pytest.approx(truth.mean(), rel=0.12)
+
+
+def test_the_refit_drops_early_stopping_and_keeps_other_callbacks():
+    callbacks = [
+        xgb.callback.LearningRateScheduler([0.2] * 300),
+        xgb.callback.EarlyStopping(rounds=5),
+    ]
+    learner = xgb.XGBClassifier(n_estimators=300, callbacks=callbacks, n_jobs=1)
+    model = ro.DownsampledClassifier(learner, keep=0.1, calibration="none", random_state=0)
+    kept = model.fit(*simulate(20_000, 0)[:2]).estimator_.callbacks
+    assert [type(each) for each in kept] == [xgb.callback.LearningRateScheduler]

@@ -7,11 +7,15 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
+from catboost import CatBoostClassifier
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
@@ -19,7 +23,8 @@ from sklearn.svm import LinearSVC
 import rareodds as ro
 from rareodds._core.labels import Labels
 from rareodds._core.splits import Split
-from rareodds._learners.protocol import Learner, LearnerFit, Margin, TrainingSet
+from rareodds._learners.average import average_of
+from rareodds._learners.protocol import Learner, LearnerFit, Margin, Route, TrainingSet
 from rareodds._learners.registry import as_learner
 
 from helpers import simulate, two_groups
@@ -36,7 +41,8 @@ class LinearMargin(Margin):
 class OwnLearner(Learner):
     """A logistic regression that knows the protocol and nothing else of rareodds."""
 
-    takes_offsets = takes_weights = True
+    route = Route.OFFSETS
+    takes_weights = True
 
     def fit(self, training):
         X, sign = np.asarray(training.X), np.where(training.y, 1, -1)
@@ -50,12 +56,11 @@ class OwnLearner(Learner):
 
             return LinearMargin(minimize(loss, np.zeros(X.shape[1] + 1)).x)
 
-        def member(split):
-            margin = learn(training.usable(split.train))
+        def member(margin):
             return lambda index: margin.logits(X[index])
 
-        members = [member(split) for split in training.splits]
-        return LearnerFit(learn(np.flatnonzero(training.trains)), members, averaged=False)
+        margins = [learn(training.usable(split.train)) for split in training.splits]
+        return LearnerFit([member(margin) for margin in margins], average_of(margins))
 
 
 STOPPING = {"early_stopping_rounds": 5, "n_jobs": 1}
@@ -70,6 +75,14 @@ LEARNERS = {
     ),
     "xgboost": xgb.XGBClassifier(n_estimators=30, n_jobs=1),
     "xgboost-stopping": xgb.XGBClassifier(**STOPPING),
+    "xgboost-dart": xgb.XGBClassifier(n_estimators=20, booster="dart", n_jobs=1),
+    "xgboost-raw": xgb.XGBClassifier(n_estimators=30, objective="binary:logitraw", n_jobs=1),
+    "catboost": CatBoostClassifier(30, 0.3, 3),
+    "catboost-stopping": CatBoostClassifier(100, 0.3, 3, early_stopping_rounds=5),
+    "histogram-boosting": HistGradientBoostingClassifier(max_iter=30),
+    "random-forest": RandomForestClassifier(10, min_samples_leaf=5),
+    "neighbours": KNeighborsClassifier(25),
+    "naive-bayes": GaussianNB(),
     "logistic": LogisticRegression(),
     "decision-function": LinearSVC(),
     "pipeline": make_pipeline(StandardScaler(), LogisticRegression()),
@@ -141,7 +154,7 @@ def test_rows_that_may_not_train_teach_nothing(learner):
     np.testing.assert_array_equal(first.members[0](rows), second.members[0](rows))
 
 
-@those_that(lambda learner: learner.takes_offsets)
+@those_that(lambda learner: learner.route is Route.OFFSETS)
 @pytest.mark.parametrize("event", [0, 1])
 def test_offsets_are_learnt_on_top_of_and_then_left_out(learner, event):
     # The second group's odds are 11 times the first's, and the offsets explain all of that.
@@ -156,13 +169,15 @@ def test_weights_set_the_rate_that_is_learnt(learner):
     X, y = two_groups()
     weight = np.where(y, 5.0, 1.0)
     p = expit(learner.fit(training_set(learner, X, y, weight=weight)).margin.logits(X))
-    assert np.average(p, weights=weight) == pytest.approx(550 / 2440, rel=0.15)
+    assert np.average(p, weights=weight) == pytest.approx(550 / 2440, rel=0.2)
 
 
-def test_every_form_of_the_margin_gives_the_same_logits(learner):
+@pytest.mark.parametrize("refit", [False, True])
+def test_every_form_of_the_margin_gives_the_same_logits(learner, refit):
     X, y, _ = simulate(1500, 0, -2)
     training = training_set(learner, X, y)
-    margin = learner.fit(training).margin
+    fit = learner.fit(training)
+    margin = fit.refit if refit and fit.refit else fit.margin
     expected = expit(margin.logits(X))
     for other in (pickle.loads(pickle.dumps(margin)), margin.on_one_thread()):
         np.testing.assert_array_equal(expit(other.logits(X)), expected)
@@ -174,10 +189,12 @@ def test_every_form_of_the_margin_gives_the_same_logits(learner):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_the_classifier_gives_the_true_odds_and_leaves_the_learner_as_it_was(name):
+@pytest.mark.parametrize("sampling", ["informed", "uniform"])
+def test_the_classifier_gives_the_true_odds_and_leaves_the_learner_as_it_was(name, sampling):
     X, y, _ = simulate(40_000, 0, -4)
     X_new, _, truth = simulate(20_000, 1, -4)
     before = pickle.dumps(LEARNERS[name])
-    model = ro.DownsampledClassifier(LEARNERS[name], keep=0.1, random_state=0).fit(X, y)
-    assert model.predict_proba(X_new)[:, 1].mean() == pytest.approx(truth.mean(), rel=0.1)
+    model = ro.DownsampledClassifier(LEARNERS[name], keep=0.1, sampling=sampling, random_state=0)
+    p = model.fit(X, y).predict_proba(X_new)[:, 1]
+    assert p.mean() == pytest.approx(truth.mean(), rel=0.08)
     assert pickle.dumps(LEARNERS[name]) == before

@@ -133,3 +133,22 @@ def test_margins_far_from_the_logit_scale_still_get_the_right_level(factor, shif
     assert ro.Calibrator(scale="logit").fit(margins, y).predict_proba(margins)[
         :, 1
     ].sum() == pytest.approx(50, rel=1e-3)
+
+
+@pytest.mark.parametrize("method", ["auto", "platt", "isotonic"])
+def test_margins_give_the_same_probabilities_in_any_unit(method):
+    _, y, truth = simulate(20_000, 0, -3)
+    each = [
+        ro.Calibrator(method, scale="logit").fit(scores, y).predict_proba(scores)[:, 1]
+        for scores in (
+            unit * logit(truth) + shift for unit, shift in ((1, 0), (1e6, 0), (1e-6, 0), (40, 600))
+        )
+    ]
+    for p in each[1:]:
+        assert np.abs(p - each[0]).mean() < 0.02 * truth.mean()
+
+
+def test_scores_that_point_the_wrong_way_are_reported():
+    _, y, truth = simulate(5000, 0, -3)
+    assert "scores_reversed" in codes(ro.Calibrator().fit(1 - truth, y).findings_)
+    assert "scores_reversed" not in codes(ro.Calibrator().fit(truth, y).findings_)

@@ -92,7 +92,7 @@ def bias_and_slope(learner, seeds=6, **options):
     return np.mean(results, axis=0)
 
 
-@pytest.mark.parametrize("learner", [None, ro.Forest(), LogisticRegression()])
+@pytest.mark.parametrize("learner", [None, ro.Forest(100), LogisticRegression()])
 @pytest.mark.parametrize("sampling", ["informed", "uniform"])
 def test_probabilities_are_unbiased_with_500_positives(learner, sampling):
     assert bias_and_slope(learner, sampling=sampling) == pytest.approx([1, 1], abs=0.06)
@@ -103,7 +103,7 @@ def test_a_pilot_that_scored_its_own_rows_would_break_that(monkeypatch):
         return cls(np.asarray(coin, np.int8), np.asarray(coin, np.int8))
 
     monkeypatch.setattr(Halves, "at_random", classmethod(leaky))
-    assert bias_and_slope(LogisticRegression()) != pytest.approx([1, 1], abs=0.06)
+    assert bias_and_slope(ro.Forest(100)) != pytest.approx([1, 1], abs=0.06)
 
 
 def test_informed_sampling_keeps_the_exact_budget_and_prefers_hard_negatives():
@@ -140,12 +140,18 @@ def test_raw_text_is_sampled_uniformly_with_a_finding():
         fit(texts, y, learner, keep=0.2, sampling="informed")
 
 
-def test_a_learner_without_offsets_is_told_not_to_be_interpreted():
-    X, y, _ = simulate(20_000, 0)
-    assert "distorted_importances" in codes(fit(X, y, LogisticRegression(), keep=0.1).findings_)
-    uniform = fit(X, y, LogisticRegression(), keep=0.1, sampling="uniform")
-    assert uniform.estimator_.coef_[0, :3] == pytest.approx([1.2, 0.8, -0.5], abs=0.2)
-    assert not uniform.findings_
+@pytest.mark.parametrize("sampling", ["informed", "uniform"])
+def test_a_logistic_regression_has_the_populations_coefficients(sampling):
+    X, y, _ = simulate(40_000, 0)
+    model = fit(X, y, LogisticRegression(), keep=0.1, sampling=sampling)
+    assert model.estimator_.coef_[0, :3] == pytest.approx([1.2, 0.8, -0.5], abs=0.15)
+
+
+@pytest.mark.parametrize(("pos_label", "advised"), [(5, 5), (None, 9)])
+def test_many_classes_get_advice_that_names_the_event(pos_label, advised):
+    y = np.repeat(np.arange(10), np.arange(20, 10, -1))
+    with pytest.raises(ValueError, match=f"y == {advised}.*OneVsRestClassifier"):
+        fit(np.zeros((len(y), 1)), y, pos_label=pos_label)
 
 
 def test_upstream_rates_by_a_segment_that_is_no_feature_leave_no_bias():
@@ -198,53 +204,54 @@ def test_a_rule_that_cannot_be_met_keeps_the_fit_and_warns():
 
 
 class Spy(ClassifierMixin, BaseEstimator):
-    """Records the rows that each copy trains on and scores. The first column numbers them."""
+    """Gives a high score to each row that it `knows` from its training. Column 0 numbers them."""
 
-    log = None
+    def __init__(self, knows=np.isin):
+        self.knows = knows
 
     def fit(self, X, y, sample_weight=None):
-        self.classes_, self.seen_, self.weight_ = (
-            np.unique(y),
-            np.asarray(X)[:, 0].astype(int),
-            sample_weight,
-        )
+        self.classes_, self.seen_, self.weight_ = np.unique(y), X[:, 0], sample_weight
         return self
 
     def predict_proba(self, X):
-        Spy.log.append((self.seen_, np.asarray(X)[:, 0].astype(int)))
-        return np.full((len(X), 2), 0.5)
+        return np.where(self.knows(X[:, 0], self.seen_)[:, None], [0.1, 0.9], [0.9, 0.1])
 
 
-def spied(rows=6000, fit_params=None, **options):
-    Spy.log = []
-    X, y, _ = simulate(rows, 0, -3)
-    return fit(np.c_[np.arange(rows), X], y, make_pipeline(Spy()), fit_params, keep=0.3, **options)
+def spied(knows=np.isin, fit_params=None, **options):
+    X, y, _ = simulate(6000, 0, -3)
+    options |= {"keep": 0.3, "calibration": "none", "threshold": 0.5}
+    return fit(np.c_[np.arange(6000), X], y, make_pipeline(Spy(knows)), fit_params, **options)
+
+
+def known_held_out_rows(*arguments, **options):
+    decision = spied(*arguments, **options).decision_
+    return decision.tp + decision.fp
 
 
 def test_weights_follow_their_rows_into_a_pipeline():
     weight = 1 + np.arange(6000) % 7
-    model = spied(fit_params={"sample_weight": weight})
+    model = spied(fit_params={"sample_weight": weight}, sampling="uniform")
     np.testing.assert_array_equal(model.estimator_[-1].seen_, model.sample_indices_)
     np.testing.assert_array_equal(model.estimator_[-1].weight_, weight[model.sample_indices_])
 
 
 @pytest.mark.parametrize("cv", [None, 3, GroupKFold(3)])
 def test_no_group_is_on_both_sides(cv):
-    groups = np.arange(6000) % 500
-    spied(fit_params={"groups": groups}, cv=cv)
-    assert len(Spy.log) >= 3
-    for seen, scored in Spy.log:
-        assert not set(groups[seen]) & set(groups[scored])
+    def same_group(rows, seen):
+        return np.isin(rows % 500, seen % 500)
+
+    assert known_held_out_rows(same_group, {"groups": np.arange(6000) % 500}, cv=cv) == 0
+    assert known_held_out_rows(same_group) > 0
 
 
 def test_no_model_sees_the_future_or_the_gap():
-    time = np.datetime64("2025-01-01") + np.arange(6000).astype("m8[h]")
-    spied(fit_params={"time": time}, gap=dt.timedelta(days=10))
-    ((seen, scored),) = Spy.log
-    assert seen.max() + 240 < scored.min()
-    spied(cv=TimeSeriesSplit(4))
-    ((seen, scored),) = Spy.log
-    assert seen.max() < scored.min()
+    def within(hours):
+        return lambda rows, seen: rows <= seen.max() + hours
+
+    time = {"time": np.datetime64("2025-01-01") + np.arange(6000).astype("m8[h]")}
+    assert known_held_out_rows(within(240), time, gap=dt.timedelta(days=10)) == 0
+    assert known_held_out_rows(within(240), time) > 0
+    assert known_held_out_rows(within(0), cv=TimeSeriesSplit(4)) == 0
 
 
 def test_a_splitter_that_leaks_is_refused():
@@ -317,7 +324,7 @@ def test_a_column_that_the_pipeline_drops_never_reaches_the_score(named):
     wrap = (lambda rows: pd.DataFrame(rows, columns=list("abcde"))) if named else np.array
     picked = make_column_transformer((StandardScaler(), list("abc") if named else [0, 1, 2]))
     model = fit(wrap(X), y, make_pipeline(picked, LogisticRegression()), keep=0.1)
-    assert codes(model.findings_) == {"distorted_importances"}
+    assert codes(model.findings_) == {"weighted_sample"}
     np.testing.assert_array_equal(
         model.predict_proba(wrap(X * [1, 1, 1, 0, 0])), model.predict_proba(wrap(X))
     )
@@ -352,3 +359,14 @@ def test_an_alert_rate_holds_for_the_average_of_the_folds(options):
     assert np.median([model.predict(X_new).mean() for model in models]) == pytest.approx(
         0.01, rel=0.1
     )
+
+
+@pytest.mark.parametrize("sampling", ["informed", "uniform"])
+def test_the_rule_moves_no_probability(sampling):
+    X, y, _ = simulate(20_000, 0)
+    first, *others = (
+        fit(X, y, keep=0.05, sampling=sampling, threshold=rule).predict_proba(X[:500])
+        for rule in ("f1", 0.5, ro.MinPrecision(0.1))
+    )
+    for p in others:
+        np.testing.assert_allclose(p, first, rtol=1e-9)

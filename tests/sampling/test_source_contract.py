@@ -9,6 +9,7 @@ import pytest
 
 import rareodds as ro
 from rareodds._core.rows import read_rows
+from rareodds._features import value_counts
 from rareodds._files.data_file import DataFile
 from rareodds._files.labelled import LabelledTable
 from rareodds._files.options import ReadOptions, Roles
@@ -19,7 +20,7 @@ from rareodds._sampling.drawing import draw
 from rareodds._sampling.memory import MemoryRows
 from rareodds._sampling.settings import Settings
 
-from helpers import codes, simulate, weighted_groups
+from helpers import codes, simulate, simulate_ads, weighted_groups
 
 #: A table's columns of these names have these roles. Its label is "y", and the rest are features.
 ROLES = ("sample_weight", "keep_rate", "groups", "time")
@@ -162,3 +163,40 @@ def test_one_event_is_refused(source_of):
     table = pd.DataFrame({"x": np.arange(50.0), "y": np.arange(50) == 0})
     with pytest.raises(ValueError, match="1 positive"):
         draw(source_of(table), as_learner(None), settings_of())
+
+
+@pytest.mark.parametrize("role", [None, "groups", "time"])
+@pytest.mark.parametrize("most", [150, 1000])
+def test_values_are_counted_in_all_rows_by_the_parts_of_the_sample(
+    source_of, table, monkeypatch, role, most
+):
+    monkeypatch.setattr(value_counts, "MOST_VALUES", most)
+    ads = simulate_ads(len(table), 0, ads=300)[0]["ad"]
+    table = table[["a", "y", "sample_weight", "keep_rate", *filter(None, [role])]].assign(
+        ad=ads.where(ads != "ad7")
+    )
+    source, settings, learner = source_of(table), settings_of(keep=1), as_learner(None)
+    sample = draw(source, learner, settings)
+    counts = source.count_values(source.schema(learner, sample), ["ad"], sample, settings)
+    # All rows were kept, so the sample shows the part of each.
+    rows = found_again(table, sample.X).assign(part=counts.part)
+    rows["population"] = rows["sample_weight"] / rows["keep_rate"].where(rows["y"] == 0, 1)
+    expected, own = (
+        rows.pivot_table("population", "ad", "part", "sum", fill_value=0),
+        counts.columns["ad"],
+    )
+    assert (len(own.values), own.complete) == (pytest.approx(min(most, 299), abs=1), most > 299)
+    np.testing.assert_allclose(own.weight, expected.loc[own.values])
+    np.testing.assert_allclose(own.totals, rows.groupby("part")["population"].sum())
+    if role is not None:
+        assert rows.groupby(role)["part"].nunique().max() == 1
+    assert role != "time" or rows.sort_values("time")["part"].is_monotonic_increasing
+
+
+def test_a_column_of_ids_is_learnt(source_of):
+    X, y, _ = simulate_ads(40_000, 0, ads=300)
+    model = fit(source_of(X.assign(y=y)), as_learner(None), settings_of(keep=0.1)).model
+    X_new, _, truth = simulate_ads(20_000, 1, ads=300)
+    p = model.event_probability(X_new)
+    assert np.corrcoef(p, truth)[0, 1] > 0.7
+    assert p.mean() == pytest.approx(truth.mean(), rel=0.1)

@@ -50,6 +50,11 @@ def test_a_segment_that_is_off_is_named_and_its_figures_are_right():
 
 def test_every_finding_has_its_entry_in_the_manual():
     source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
-    raised = {*re.findall(r'Finding\(\s*"(\w+)"', source), "rule_not_met"}
+    raised = {
+        *re.findall(r'Finding\(\s*"(\w+)"', source),
+        "rule_not_met",
+        "class_weights",
+        "level_off",
+    }
     manual = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     assert raised == set(re.findall(r"^\| `(\w+)`", manual, re.MULTILINE))

@@ -184,3 +184,15 @@ def test_a_budget_for_all_rows_is_shared_out_by_a_time_split():
     X, y, _ = simulate(40_000, 0)
     result = quick(X, y, threshold=ro.MaxAlerts(2000), test_size=0.5, time=np.arange(40_000))
     assert result.variants["informed"].decision.alert_rate == pytest.approx(0.05, rel=0.15)
+
+
+def test_a_separate_test_table_can_have_its_own_keep_rate():
+    X, y, _ = simulate(60_000, 0)
+    kept, test = thin(y, 0.1, np.random.default_rng(0)), simulate(30_000, 1)[:2]
+    wrong = quick(X[kept], y[kept], keep_rate=0.1, test=test)
+    assert codes(wrong.findings) & {"test_looks_unsampled", "base_rate_drift"} == {
+        "test_looks_unsampled"
+    }
+    right = quick(X[kept], y[kept], keep_rate=0.1, test=test, test_keep_rate=1)
+    assert not codes(right.findings) & {"test_looks_unsampled", "base_rate_drift"}
+    assert right.variants["informed"].predicted_over_observed == pytest.approx(1, abs=0.15)

@@ -39,6 +39,9 @@ def as_array(values: Any) -> Array:
         values = values.dt.tz_convert(None)
     elif isinstance(values, nw.Series):
         return as_array(values.to_native())
+    elif hasattr(getattr(values, "type", None), "index_type"):
+        # NumPy would read the nulls of Arrow's dictionary arrays as one of their values.
+        values = values.cast(values.type.value_type)
     return np.asarray(values)
 
 

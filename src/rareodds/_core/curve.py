@@ -19,6 +19,9 @@ _INTERCEPT_SD, _SHARED_SLOPE_SD, _OWN_SLOPE_SD = 1e4, 0.8, 0.4
 # A slope of exactly 0 would tie rows that the model tells apart.
 _LEAST_SLOPE = 1e-4
 
+# Margins count as logits unless another unit is likelier by this much, which is 20 to 1.
+_EVIDENCE = 3.0
+
 # Resolutions to try for a model that gives scores of exactly 0 or 1.
 _RESOLUTIONS = (1e-8, 1e-4, 1e-3, 3e-3, 1e-2)
 
@@ -93,11 +96,28 @@ def fit_curve(held: HeldOut, method: str) -> Curve:
     resolutions = resolutions if held.bounded else (0.0,)
     tied = method == "platt"
     curve = min((_fit_slopes(held, each, tied) for each in resolutions), key=lambda f: f[1])[0]
-    if method != "isotonic":
-        return curve
-    # The fitted slopes rank rows of different keep rates, and must not flatten the scores.
-    varied = np.ptp(held.log_trained) > 0 and min(curve.a, curve.b) > 2 * _LEAST_SLOPE
-    return _isotonic(held, curve if varied else Curve(resolution=curve.resolution))
+    return isotonic(held, curve) if method == "isotonic" else curve
+
+
+def fit_curve_in_any_unit(held: HeldOut, method: str) -> Curve:
+    """Fit a curve to margins that may be no logits, for which the formula is no guide."""
+    curve = fit_curve(held, "beta" if method == "isotonic" else method)
+    centre, spread = float(held.margin.mean()), float(held.margin.std())
+    if method != "formula" and spread > 1e-12 * abs(centre):
+        # A spread of 2 is about that of a logit.
+        unit = 2 / spread
+        line = fit_curve(replace(held, margin=(held.margin - centre) * unit), "platt")
+        slope = line.a * unit
+        line = replace(line, a=slope, b=slope, c=line.c - slope * centre)
+        if _log_loss(held, line) + _EVIDENCE < _log_loss(held, curve):
+            curve = line
+    return isotonic(held, curve) if method == "isotonic" else curve
+
+
+def _log_loss(held: HeldOut, curve: Curve) -> float:
+    z = curve.logits(held.margin, held.log_trained) - held.log_kept
+    weight = at_least_counts(held.weight)
+    return -float((log_expit(np.where(held.y, z, -z)) * (1.0 if weight is None else weight)).sum())
 
 
 def _log_terms(margin: Floats, resolution: float) -> tuple[Floats, Floats]:
@@ -171,11 +191,20 @@ def _newton(
     return best, loss
 
 
-def _isotonic(held: HeldOut, base: Curve) -> Curve:
+def isotonic(held: HeldOut, smooth: Curve, noise: float = 0.0) -> Curve:
+    """Fit a rising line to the logits of a smooth curve, which have errors of variance `noise`.
+
+    `_core.averaging` derives how moving each class by half that variance allows for the errors.
+    """
+    # The smooth curve's slopes rank rows of different keep rates, but must not flatten the scores.
+    needed = noise > 0 or np.ptp(held.log_trained) > 0
+    usable = needed and min(smooth.a, smooth.b) > 2 * _LEAST_SLOPE
+    base, noise = (smooth, noise) if usable else (Curve(resolution=smooth.resolution), 0.0)
+    z = base.logits(held.margin, held.log_trained) + (held.y - 0.5) * noise
     weight = np.where(held.y, 1.0, np.exp(-held.log_kept))
     weight = weight if held.weight is None else weight * held.weight
     used = weight > 0
-    x, code = np.unique(base.logits(held.margin, held.log_trained)[used], return_inverse=True)
+    x, code = np.unique(z[used], return_inverse=True)
     total = np.bincount(code, weight[used])
     fit = isotonic_regression(np.bincount(code, (weight * held.y)[used]) / total, weights=total)
     ends = np.unique(np.concatenate([fit.blocks[:-1], fit.blocks[1:] - 1]))
@@ -186,38 +215,3 @@ def _isotonic(held: HeldOut, base: Curve) -> Curve:
     return replace(
         base, method="isotonic", knots=tuple(x[ends].tolist()), levels=tuple(levels.tolist())
     )
-
-
-def allow_for_averaging(
-    curve: Curve, held: HeldOut, model_noise: float, pilot_noise: float, bias: float
-) -> tuple[Curve, Curve]:
-    """Adapt a curve fitted on single models' scores to the average of models that is shipped.
-
-    A single model's logit is the average's plus `bias` plus an error, whose variance comes from
-    the learner and from the pilot. The error flattened the fitted slope by its share of the
-    logits' spread, and lowered the intercept. Both are undone to first order in that variance.
-    The pilot's error weighs more on the intercept, because it also decided which rows were kept.
-
-    Returns the curve to ship, and one that spreads single models' scores as the shipped ones will
-    be, for choosing the threshold.
-    """
-    noise = model_noise + pilot_noise
-    if curve.knots or noise <= 0:
-        return curve, curve
-    z = curve.logits(held.margin, held.log_trained).clip(-40, 40)
-    q = expit(z - held.log_kept)
-    information = q * (1 - q) * (1.0 if held.weight is None else held.weight) + 1e-300
-    centre = float(np.average(z, weights=information))
-    spread = float(np.average((z - centre) ** 2, weights=information))
-    # The expansion holds for small errors only.
-    trust = min(1.0, spread / (4 * noise))
-    if not trust:
-        return curve, curve
-    flattened = 1 + trust * noise / spread
-    lean = noise / 2 - model_noise * float(np.average(q, weights=information))
-    slope, shift = (1.0, -trust * bias) if curve.method == "formula" else (flattened, trust * lean)
-    narrower = slope / flattened**0.5
-    stand_in = curve.stretched(narrower, centre * (1 - narrower) + shift)
-    if curve.method == "formula":
-        return curve, stand_in
-    return curve.stretched(slope, centre * (1 - slope) + shift + trust * bias), stand_in

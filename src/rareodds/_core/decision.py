@@ -135,6 +135,7 @@ def decide(scored: Scored, threshold: float | None, rule: Rule | float | None = 
         if rows.period is not None and scored.periods is not None:
             code = np.unique(rows.period, return_inverse=True)[1]
             alerts = np.bincount(code, weight * flagged) / scored.periods.coverage
+            alerts = np.pad(alerts, (0, max(0, round(scored.periods.count) - len(alerts))))
             per_period = {
                 "mean": float(alerts.sum() / scored.periods.count),
                 "median": float(np.median(alerts)),

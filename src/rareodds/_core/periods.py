@@ -57,6 +57,20 @@ class Periods:
                 if whole[edge] < whole[1:-1].min():
                     share[edge] = whole[edge] / whole[1:-1].mean()
         touched = inside > 0
-        return cls(
-            float(share[touched].sum()), rows.coverage * float(inside.sum() / whole[touched].sum())
-        )
+        count = float(share[touched].sum())
+        if rows.sampled:
+            empty = _emptied(distinct, np.bincount(code))
+            count *= 1 + empty / len(distinct)
+        return cls(count, rows.coverage * float(inside.sum() / whole[touched].sum()))
+
+
+def _emptied(periods: Ints, sizes: Ints) -> float:
+    """How many periods between these had rows, and lost them all to sampling."""
+    absent = np.setdiff1d(np.arange(periods[0], periods[-1]), periods)
+    # An hour of the day or a day of the week in which no row ever falls is a time of rest.
+    for length, cycle in ((1, 24), (1, 7), (24, 7)):
+        absent = absent[np.isin(absent // length % cycle, periods // length % cycle)]
+    # Where few periods kept just one row, few can have kept none: gaps there are real ones.
+    # Even traffic empties f1² / (2·f2) periods (Chao 1984), and uneven traffic several times that.
+    single, double = np.sum(sizes == 1), np.sum(sizes == 2)
+    return float(min(len(absent), 2 * single**2 / (double + 1)))

@@ -28,6 +28,8 @@ class Rows:
     #: Seconds since 1970 if `dated`, and else the user's own numbers.
     time: Floats | None = None
     dated: bool = False
+    #: In a sample, each row's place among the `Parts` in which values are counted.
+    part: Ints | None = None
     #: What a decision rule needs to know about each row.
     period: Ints | None = None
     #: The share of each period's rows that these are, after a split.

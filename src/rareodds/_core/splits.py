@@ -42,14 +42,16 @@ def positions(rows: Rows, rng: np.random.Generator, strata: Ints) -> Floats:
 
 
 def random_splits(
-    rows: Rows, count: int, share: float, rng: np.random.Generator, spare: Bools | None = None
+    rows: Rows, count: int, share: float, rng: np.random.Generator, spare: Ints | None = None
 ) -> list[Split]:
     """Hold out `count` separate shares of the rows, one at a time. Empty if it can't be done.
 
-    Each side must have both classes without the help of `spare` negatives.
+    `spare` is 0 for the rows that train, which must give each side both classes. Each higher number
+    is a tier of negatives that is divided without moving those before it.
     """
-    used = np.ones(len(rows), bool) if spare is None else ~spare
-    strata = rows.y.astype(np.intp) + 2 * ~used
+    spare = np.zeros(len(rows), np.intp) if spare is None else spare
+    used = spare == 0
+    strata = np.where(used, rows.y, spare + 1)
     for _ in range(1 if rows.groups is None else 20):
         fold = (positions(rows, rng, strata) / share).astype(np.intp)
         splits = [Split(fold != k, fold == k) for k in range(count)]
@@ -97,7 +99,7 @@ def held_out_splits(
     share: float,
     rng: np.random.Generator,
     gap: float = 0.0,
-    spare: Bools | None = None,
+    spare: Ints | None = None,
 ) -> list[Split]:
     """Splits for held-out scores: the latest rows if there is a time, and else random folds."""
     if rows.time is not None:
@@ -107,7 +109,7 @@ def held_out_splits(
     for folds, size in attempts:
         if splits := random_splits(rows, min(folds, count), size, rng, spare):
             return splits
-    raise too_few_rows(rows if spare is None else rows.take(~spare), 2)
+    raise too_few_rows(rows if spare is None else rows.take(spare == 0), 2)
 
 
 def too_few_to_split(positives: int, negatives: int, needed: int, groups: str = "") -> InputError:

@@ -12,7 +12,8 @@ from rareodds._core.errors import InputError
 from rareodds._files.atomic import file_aside
 
 FORMAT = "rareodds-model"
-FORMAT_VERSION = 1
+#: Every earlier version is read too.
+FORMAT_VERSION = 2
 
 MAX_UNPACKED_BYTES = 2 << 30
 _MAX_MANIFEST_BYTES = 256 << 20
@@ -73,7 +74,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
             "Upgrade rareodds to open it.",
         )
     stored, actual = members.pop(_CHECKSUM, b""), _checksum(members)
-    if stored != actual or version != FORMAT_VERSION:
+    if stored != actual or version not in range(1, FORMAT_VERSION + 1):
         odd = set(stored.splitlines()) ^ set(actual.splitlines())
         name = min(odd)[66:].decode(errors="replace") if odd else _MANIFEST
         raise damaged(path, f"the checksum of {name!r}")

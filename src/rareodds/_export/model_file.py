@@ -1,5 +1,6 @@
 """A fitted model as JSON and LightGBM's text, with no pickle and no code."""
 
+import json
 import re
 from dataclasses import replace
 from importlib.metadata import version
@@ -19,6 +20,7 @@ from rareodds._core.types import Array
 from rareodds._export.archive import damaged, read_archive, write_archive
 from rareodds._export.parameters import Document, describe, rebuild, unsaveable
 from rareodds._features.schema import Feature, Schema
+from rareodds._features.value_rates import ValueRates
 from rareodds._learners.boosted import BoostedTrees
 from rareodds._learners.builtin import TreeMargin, hold_trees
 from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
@@ -83,7 +85,7 @@ def _decision(model: FittedModel) -> Document:
 def _classifier(model: FittedModel, members: Members) -> Document:
     learner = _learner(model, members)
     document = {
-        "learner": describe(model.margin.shown()) | learner,
+        "learner": describe(model.margin.shown()[0]) | learner,
         "curve": model.curve and vars(model.curve),
         "keep_rate": model.keep_rate,
         "log_trained_keep_rate": model.log_rate,
@@ -95,26 +97,40 @@ def _classifier(model: FittedModel, members: Members) -> Document:
 
 def _learner(model: FittedModel, members: Members) -> Document:
     if (portable := model.portable()) is None:
-        raise unsaveable(model.margin.shown())
-    return {"schema": _schema(portable.schema), "trees": _trees(portable.ensemble, members)}
+        raise unsaveable(model.margin.shown()[0])
+    return {
+        "schema": _schema(portable.schema, members),
+        "trees": _trees(portable.ensemble, members),
+    }
 
 
 def _pilot(pilot: Pilot, members: Members) -> Document:
     return {
-        "schema": _schema(pilot.schema),
+        "schema": _schema(pilot.schema, members),
         "members": [_trees(trees, members) for trees in pilot.members],
         "mean_negative": pilot.mean_negative,
         "level": pilot.level,
         "cap": pilot.cap,
+        "geometric": pilot.geometric,
     }
 
 
-def _schema(schema: Schema) -> Document:
-    return {"named": schema.named, "features": [vars(feature) for feature in schema.features]}
+def _schema(schema: Schema, members: Members) -> Document:
+    features = [vars(f) | {"rates": f.rates and _rates(f.rates, members)} for f in schema.features]
+    return {"named": schema.named, "features": features}
+
+
+def _rates(rates: ValueRates, members: Members) -> str:
+    """Add the table as a member, and give its name."""
+    name = f"values/{sum(name.startswith('values/') for name in members)}.json"
+    table = {"values": rates.values, "lift": rates.lift.tolist(), "share": rates.share.tolist()}
+    members[name] = json.dumps(table, allow_nan=False).encode()
+    return name
 
 
 def _trees(trees: TreeEnsemble, members: Members) -> Document:
-    files = [f"trees/{len(members) + at}.txt" for at in range(len(trees.boosters))]
+    first = sum(name.startswith("trees/") for name in members)
+    files = [f"trees/{first + at}.txt" for at in range(len(trees.boosters))]
     members |= {f: b.model_to_string().encode() for f, b in zip(files, trees.boosters, strict=True)}
     return {
         "kind": trees.kind,
@@ -162,7 +178,7 @@ def _read_classifier(manifest: Document, members: Members, labels: Labels) -> Fi
 
 
 def _read_learner(learner: Any, stored: Document, members: Members, labels: Labels) -> FittedModel:
-    schema = _read_schema(stored["schema"])
+    schema = _read_schema(stored["schema"], members)
     trees = PortableTrees(_read_trees(stored["trees"], members, schema), schema)
     hold_trees(learner, trees, labels.classes)
     margin = TreeMargin(learner, labels)
@@ -170,14 +186,28 @@ def _read_learner(learner: Any, stored: Document, members: Members, labels: Labe
 
 
 def _read_pilot(stored: Document, members: Members) -> Pilot:
-    schema = _read_schema(stored["schema"])
+    schema = _read_schema(stored["schema"], members)
     each = [_read_trees(trees, members, schema) for trees in stored["members"]]
-    return Pilot(schema, each, stored["mean_negative"], stored["level"], stored["cap"])
+    rates = stored["mean_negative"], stored["level"], stored["cap"]
+    # Format 1 lacks the key.
+    return Pilot(schema, each, *rates, geometric=stored.get("geometric", True))
 
 
-def _read_schema(stored: Document) -> Schema:
-    features = (Feature(**each | {"levels": tuple(each["levels"])}) for each in stored["features"])
+def _read_schema(stored: Document, members: Members) -> Schema:
+    features = []
+    for each in stored["features"]:
+        # Format 1 has neither typical values nor rates.
+        own: Document = {name: tuple(each.get(name, ())) for name in ("levels", "typical")}
+        own["rates"] = each.get("rates") and _read_rates(json.loads(members[each["rates"]]))
+        features.append(Feature(**each | own))
     return Schema(tuple(features), stored["named"])
+
+
+def _read_rates(table: Document) -> ValueRates:
+    lift, share = (np.array(table[name], np.float32) for name in ("lift", "share"))
+    if not lift.shape == share.shape == (len(table["values"]),):
+        raise ValueError("a table of values has columns of different lengths")
+    return ValueRates(tuple(table["values"]), lift, share)
 
 
 def _read_trees(stored: Document, members: Members, schema: Schema) -> TreeEnsemble:

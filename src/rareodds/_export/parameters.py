@@ -9,7 +9,7 @@ from rareodds._core.errors import InputError, plain
 from rareodds._core.rules import Rule, rule_from_dict, rule_to_dict
 from rareodds._learners.boosted import BoostedTrees
 from rareodds._learners.forest import Forest
-from rareodds._learners.scikit import last_step
+from rareodds._learners.scikit_margins import last_step
 from rareodds._models.calibrator import Calibrator
 from rareodds._models.classifier import DownsampledClassifier
 
@@ -25,7 +25,7 @@ def describe(estimator: Any) -> Document:
         raise unsaveable(estimator)
     params: Document = {}
     for name, value in estimator.get_params(deep=False).items():
-        value = plain(value)
+        value = value.tolist() if hasattr(value, "tolist") else value
         if name == "estimator" and value is not None:
             params[name] = describe(value)
         elif isinstance(value, Rule):

@@ -27,7 +27,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Open a file that `save` wrote. No code from the file is run."""
     model, manifest = read_model(Path(path))
     if model.decision is None:
-        return model.margin.shown()
+        return model.margin.shown()[0]
     estimator = rebuild(manifest)
     adopt(estimator, model)
     return estimator

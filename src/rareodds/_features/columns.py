@@ -20,6 +20,8 @@ _KINDS: dict[str, FeatureKind] = {"M": "datetime", "U": "category", "S": "catego
 
 def level_text(value: Any) -> str:
     """The text that names a category, so that 7, 7.0 and "7" are one level."""
+    if type(value) is str:
+        return value
     value = plain(value)
     if isinstance(value, bool):
         return str(value).lower()

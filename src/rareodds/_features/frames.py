@@ -58,11 +58,33 @@ def take(X: Any, index: Ints) -> Any:
 
 
 def column_names(X: Any) -> list[str] | None:
-    """The columns' names, if they are all text."""
+    """The columns' names, as text. None if they are all numbers, as pandas' default ones are."""
     frame = as_frame(X)
-    if frame is None or not all(isinstance(name, str) for name in frame.columns):
+    if frame is None or not any(isinstance(name, str) for name in frame.columns):
         return None
-    return list(frame.columns)
+    return list(map(str, frame.columns))
+
+
+def select(X: Any, positions: list[int]) -> Any:
+    """These columns of a table."""
+    return (
+        X.iloc[:, positions] if hasattr(X, "iloc") else nw.from_native(X)[:, positions].to_native()
+    )
+
+
+def with_column(X: Any, at: int, values: Any) -> Any:
+    """A copy of a table or a matrix with other values in one column."""
+    if hasattr(X, "iloc"):
+        copy = X.copy()
+        copy.isetitem(at, values)
+        return copy
+    if (frame := as_frame(X)) is not None:
+        if not isinstance(values, nw.Series):
+            values = nw.new_series(frame.columns[at], values, backend=frame.implementation)
+        return frame.with_columns(values).to_native()
+    copy = np.array(X, object) if isinstance(X, list | tuple) else X.copy()
+    copy[:, at] = values
+    return copy
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Tables of numbers, text and dates, turned into the matrix that the trees read."""
 
+import math
 import warnings
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,9 +14,12 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from rareodds._core.errors import InputError, listed, unknown_column
-from rareodds._core.types import Array
+from rareodds._core.types import Array, Floats
+from rareodds._features import gaps
 from rareodds._features.columns import Column, FeatureKind
-from rareodds._features.frames import Header, as_frame, column_names
+from rareodds._features.frames import Header, as_frame, column_names, with_column
+from rareodds._features.value_counts import ValueCounts
+from rareodds._features.value_rates import ValueRates
 
 #: A column keeps this many of its most frequent levels. Rarer ones count as missing.
 MAX_LEVELS = 500
@@ -33,11 +39,31 @@ class Feature:
     complete: bool = True
     #: For a number that was not stored as one: "boolean" or "duration". SQL has to know.
     stored_as: str = ""
+    #: For a category of many values, what it is read by in place of `levels`.
+    rates: ValueRates | None = None
+    #: If training had no missing value here, what one counts as in each of its matrix columns.
+    typical: tuple[float, ...] = ()
 
     @property
     def width(self) -> int:
         """The number of matrix columns."""
+        if self.rates is not None:
+            return 2
         return {"datetime": len(DATE_PARTS), "unused": 0}.get(self.kind, 1)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The values of a category that the model holds."""
+        return self.levels if self.rates is None else self.rates.values
+
+    def with_levels(self, counts: Mapping[str, int], complete: bool = True) -> "Feature":
+        """The category whose values occur so often. `complete` says that it has no others."""
+        kept = list(counts)
+        if len(kept) > MAX_LEVELS:
+            repeated = [name for name in kept if counts[name] > 1]
+            kept = sorted(repeated, key=lambda name: (-counts[name], name))[:MAX_LEVELS]
+        complete &= len(kept) == len(counts)
+        return replace(self, levels=tuple(sorted(kept)), complete=complete)
 
 
 @dataclass(frozen=True)
@@ -99,40 +125,103 @@ class Schema:
     @property
     def categorical(self) -> list[int]:
         """The matrix columns that hold category codes."""
-        return [at for at, (feature, _) in enumerate(self.slots) if feature.kind == "category"]
+        return [at for at, (f, _) in enumerate(self.slots) if f.kind == "category" and not f.rates]
+
+    @property
+    def categories(self) -> list[Feature]:
+        """The features that are categories."""
+        return [feature for feature in self.features if feature.kind == "category"]
+
+    def with_counts(self, counts: Mapping[str, ValueCounts]) -> "Schema":
+        """Take these columns' levels from counts of more rows than the schema was fitted on."""
+        features = [
+            f.with_levels(dict(zip(own.values, own.rows.tolist(), strict=True)), own.complete)
+            if (own := counts.get(f.name))
+            else f
+            for f in self.features
+        ]
+        return replace(self, features=tuple(features))
+
+    def with_typical_values(self, matrix: Any, weight: Floats | None) -> "Schema":
+        """Note the numbers and dates that have no gap in the matrix of these training rows."""
+        if sparse.issparse(matrix):
+            return self
+        middle, features = iter(gaps.medians(matrix, weight).tolist()), []
+        for feature in self.features:
+            own = tuple(islice(middle, feature.width))
+            whole = feature.kind != "category" and not any(map(math.isnan, own))
+            features.append(replace(feature, typical=own if whole else ()))
+        return replace(self, features=tuple(features))
 
     def transform(self, X: Any, *, owner: str = "the model", report: bool = False) -> Any:
-        """Build the matrix. New levels count as missing, with a warning if `report`."""
-        names = column_names(X)
-        if self.named and names is not None:
-            frame, present = as_frame(X), set(names)
+        """Build the matrix. If `report`, warn of new levels and of new gaps."""
+        source = self._select(X, owner)
+        if isinstance(source, list) or any(f.kind != "number" for f in self.features):
+            pairs = zip(self.features, _columns(source), strict=True)
+            source = _stacked([part for pair in pairs for part in _encode(*pair, report)])
+        return self.without_new_gaps(source, report)
+
+    def without_new_gaps(self, matrix: Any, report: bool = False) -> Any:
+        """The matrix with typical values where training had no gaps."""
+        if sparse.issparse(matrix) or np.isnan(self._typical).all():
+            return matrix
+        return gaps.filled(matrix, self._typical, self._slot_names if report else None)
+
+    def columns(self, X: Any) -> list[Column]:
+        """X's column for each feature."""
+        pairs = zip(self.features, _columns(self._select(X, "the model")), strict=True)
+        return [Column(feature.name, column.values) for feature, column in pairs]
+
+    def filled(self, X: Any) -> Any:
+        """X in its own type, with typical values in the new gaps of its numbers, and a warning."""
+        if sparse.issparse(X):
+            return X
+        names = (column_names(X) if self.named else None) or self.names
+        for feature, column in zip(self.features, self.columns(X), strict=True):
+            if feature.kind != "number" or not feature.typical:
+                continue
+            if np.isnan(values := column.numbers()).any():
+                whole = gaps.filled(values[:, None], np.array(feature.typical), [feature.name])
+                X = with_column(X, names.index(feature.name), whole[:, 0])
+        return X
+
+    def _select(self, X: Any, owner: str) -> Any:
+        """The features' columns, or a numeric matrix that holds them."""
+        if self.named and (names := column_names(X)) is not None:
+            frame = as_frame(X)
             assert frame is not None
+            labels = dict(zip(names, frame.columns, strict=True))
             for name in self.names:
-                if name not in present:
+                if name not in labels:
                     raise unknown_column(name, names, "these rows, and the model needs it")
-            columns = [Column(name, frame[name]) for name in self.names]
-        else:
-            source = _source(X, least=0)
-            width = len(source) if isinstance(source, list) else source.shape[1]
-            if width != len(self.features):
-                raise InputError(
-                    f"X has {width} features, but {owner} is expecting {len(self.features)} "
-                    "features as input.",
-                    "Pass the columns that it was trained on, in the same order.",
-                )
-            if not isinstance(source, list) and all(f.kind == "number" for f in self.features):
-                return source
-            columns = _columns(source)
-        parts: list[Array] = []
-        for feature, column in zip(self.features, columns, strict=True):
-            parts += _encode(feature, column, report)
-        narrow = all(np.can_cast(part.dtype, np.float32) for part in parts)
-        matrix = np.empty((len(parts[0]), len(parts)), np.float32 if narrow else np.float64)
-        # In blocks, because a whole column would touch every cache line of the matrix.
-        for start in range(0, len(matrix), 4096):
-            block = slice(start, start + 4096)
-            matrix[block] = np.array([part[block] for part in parts], matrix.dtype).T
-        return matrix
+            return [Column(name, frame.get_column(labels[name])) for name in self.names]
+        source = _source(X, least=0)
+        width = len(source) if isinstance(source, list) else source.shape[1]
+        if width != len(self.features):
+            raise InputError(
+                f"X has {width} features, but {owner} is expecting {len(self.features)} "
+                "features as input.",
+                "Pass the columns that it was trained on, in the same order.",
+            )
+        return source
+
+    @cached_property
+    def _typical(self) -> Floats:
+        return np.array([f.typical[part] if f.typical else np.nan for f, part in self.slots])
+
+    @cached_property
+    def _slot_names(self) -> list[str]:
+        return [feature.name for feature, _ in self.slots]
+
+
+def _stacked(parts: list[Array]) -> Array:
+    narrow = all(np.can_cast(part.dtype, np.float32) for part in parts)
+    matrix = np.empty((len(parts[0]), len(parts)), np.float32 if narrow else np.float64)
+    # In blocks, because a whole column would touch every cache line of the matrix.
+    for start in range(0, len(matrix), 4096):
+        block = slice(start, start + 4096)
+        matrix[block] = np.array([part[block] for part in parts], matrix.dtype).T
+    return matrix
 
 
 def _source(X: Any, least: int) -> Any:
@@ -177,11 +266,7 @@ def _describe(column: Column, categorical: bool) -> Feature:
     ):
         if count:
             counts[name] += int(count)
-    kept = list(counts)
-    if len(kept) > MAX_LEVELS:
-        repeated = [name for name in kept if counts[name] > 1]
-        kept = sorted(repeated, key=lambda name: (-counts[name], name))[:MAX_LEVELS]
-    return Feature(column.name, kind, tuple(sorted(kept)), len(kept) == len(counts))
+    return Feature(column.name, kind).with_levels(counts)
 
 
 def _encode(feature: Feature, column: Column, report: bool) -> list[Array]:
@@ -194,6 +279,8 @@ def _encode(feature: Feature, column: Column, report: bool) -> list[Array]:
         days = np.floor(seconds / 86400)
         weekday = days + 3 - 7 * np.floor((days + 3) / 7)
         return [seconds, np.floor(seconds / 3600) - 24 * days, weekday]
+    if feature.rates is not None:
+        return feature.rates.encode(column)
     codes, names = column.levels()
     code_of = {level: code for code, level in enumerate(feature.levels)}
     new = sorted(name for name in names if name and name not in code_of)

@@ -1,12 +1,19 @@
 """A file as a source of rows, read in a few passes and never held whole."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from rareodds._core.draws import by_key
+from rareodds._core.parts import Parts
+from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
+from rareodds._features import frames
+from rareodds._features.columns import Column
+from rareodds._features.schema import Schema
+from rareodds._features.value_counts import RowsToCount, SampleCounts, count_values
 from rareodds._files.labelled import LabelledTable
 from rareodds._files.memory import memory_limit
 from rareodds._files.rule_columns import check_rule_columns
@@ -73,8 +80,33 @@ class FileRows(RowSource):
             chunk = chunk.take(near)
             numbers = np.array([first[near], second[near]])
             hardness = chunk.hardness(sieve.pilot, self.census, settings)
-            reservoir.add(Candidates(chunk.keys, chunk.rows, numbers, hardness), chunk.X)
+            rows = self._with_parts(chunk, settings)
+            reservoir.add(Candidates(chunk.keys, rows, numbers, hardness), chunk.X)
         return completed(reservoir.sample(), settings)
+
+    def count_values(
+        self, schema: Schema, names: list[str], sample: Sample, settings: Settings
+    ) -> SampleCounts:
+        def read() -> Iterator[RowsToCount]:
+            for part in self._labelled.parts(names):
+                chunk = Chunk(part.positions, part.rows, part.batch.typed).with_weight()
+                cells = frames.named_columns(chunk.X, names)
+                columns = [Column(name, values) for name, values in cells.items()]
+                rows = self._with_parts(chunk, settings)
+                yield RowsToCount.of(columns, rows, chunk.keys, settings.seed)
+
+        parts = self._parts(sample.rows, settings)
+        assert sample.rows.part is not None
+        counts = count_values(read, names, parts.count)
+        return SampleCounts(counts, sample.rows.part, parts)
+
+    def _parts(self, rows: Rows, settings: Settings) -> Parts:
+        return Parts.plan(settings.seed, self.census.event_times, settings.gap_for(rows))
+
+    def _with_parts(self, chunk: Chunk, settings: Settings) -> Rows:
+        return replace(
+            chunk.rows, part=self._parts(chunk.rows, settings).of(chunk.rows, chunk.keys)
+        )
 
     def _chunks(self, rule: Rule | float, every: int = 1) -> Iterator[Chunk]:
         for part in self._labelled.parts(self._columns, every=every):

@@ -11,12 +11,13 @@ from rareodds._core import checks
 from rareodds._core.errors import InputError
 from rareodds._core.metrics import entropy
 from rareodds._core.threads import in_parallel, stop_if_interrupted
-from rareodds._learners.builtin import EncodedSet, TreeClassifier, TreeLearner
+from rareodds._learners.builtin import TreeClassifier, TreeLearner
 from rareodds._learners.conventions import draw_seed, whole_number
+from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
-from rareodds._learners.growing import automatic_feature_share, binned, part_of
+from rareodds._learners.growing import automatic_feature_share
 from rareodds._learners.offsets import base_margin
-from rareodds._learners.protocol import Folds
+from rareodds._learners.protocol import Folds, Route
 
 # Where early stopping has no rows to go by, more trees than this would mostly fit noise.
 _UNCHECKED_ROUNDS = 100
@@ -43,13 +44,17 @@ class BoostedTrees(TreeClassifier):
         Stop when the log loss of held-out rows no longer falls. Without it, or with fewer than
         10 rows of a class, all rows are trained on; the latter grows at most 100 trees.
     validation_fraction : float
-        The share held out for that.
+        The share held out for that. Inside a `DownsampledClassifier` it is not used: the trees
+        stop on the rows that are held out for the curve, which that classifier's `cv` sets.
     n_iter_no_change : int or "auto"
         How many trees without gain end the training. "auto" is 1.5 over the learning rate.
-    categorical_features : list of names or positions, optional
+    categorical_features : names, positions or a boolean mask, optional
         Columns of numbers to treat as categories. Text always is.
     ignored_features : list of names, optional
         Columns of X that are no features, such as the period of an alert budget.
+    target_encoding : bool
+        Read a category of many values by each value's event rate and frequency, which the model
+        then holds with the values themselves. Without it, the 500 commonest values are kept.
     n_jobs : int, optional
         Threads. None uses every core.
     random_state : int, optional
@@ -72,6 +77,7 @@ class BoostedTrees(TreeClassifier):
         n_iter_no_change: int | str = "auto",
         categorical_features: Sequence[str | int] | None = None,
         ignored_features: Sequence[str] | None = None,
+        target_encoding: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -88,6 +94,7 @@ class BoostedTrees(TreeClassifier):
         self.n_iter_no_change = n_iter_no_change
         self.categorical_features = categorical_features
         self.ignored_features = ignored_features
+        self.target_encoding = target_encoding
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -98,7 +105,7 @@ class BoostedTrees(TreeClassifier):
 class BoostingLearner(TreeLearner):
     """Grows `BoostedTrees`."""
 
-    takes_offsets = True
+    route = Route.OFFSETS
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:
@@ -124,24 +131,17 @@ class BoostingLearner(TreeLearner):
         share = checks.share(self.estimator.validation_fraction, "validation_fraction")
         return 1, share if self.estimator.early_stopping else 0.0
 
-    def grow(
-        self, encoded: EncodedSet, categorical: list[int], params: dict[str, Any]
-    ) -> TreeEnsemble:
+    def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
         own = self.estimator
-        params = params | self._boosting_params(*encoded.matrix.shape)
+        params = params | self._boosting_params(*encoded.shape)
         offset = np.zeros(len(encoded.y)) if encoded.offset is None else encoded.offset
         intercept = base_margin(encoded.y, offset, encoded.weight)
-        per_row = {"weight": encoded.weight, "init_score": offset + intercept}
-        data = binned(encoded.matrix, encoded.y, categorical, params, **per_row)
+        parts = encoded.binned(params, encoded.y, init_score=offset + intercept)
         patience = own.n_iter_no_change
         if patience == "auto":
             patience = max(5, round(1.5 / params["learning_rate"]))
         # Where the classes are separable, the loss would creep down for ever.
         least_gain = 1e-5 * float(entropy(np.average(encoded.y, weights=encoded.weight)))
-        parts = [
-            (part_of(data, split.train), part_of(data, split.held) if split.held.any() else None)
-            for split in encoded.splits
-        ]
         threads = params["num_threads"]
 
         def grow_member(member: int) -> lgb.Booster:

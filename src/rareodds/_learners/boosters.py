@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from rareodds._core.types import Floats
-from rareodds._learners.scikit import EstimatorMargin, Examples, ScikitLearner
+from rareodds._learners.protocol import Route
+from rareodds._learners.scikit import Examples, ScikitLearner, copy_of
+from rareodds._learners.scikit_margins import EstimatorMargin
 
 # LightGBM has several names for each of these.
 _EARLY_STOPPING = (
@@ -31,6 +32,7 @@ class BoosterMargin(EstimatorMargin):
     intercept: float | None = None
 
     bounded = False
+    needs_typical_values = True
 
     def logits(self, X: Any) -> Floats:
         raw = np.asarray(self.sum_of_trees(X), float)
@@ -48,31 +50,45 @@ class BoosterLearner(ScikitLearner):
     """A booster with scikit-learn's interface."""
 
     @property
+    def adds_up_to_logit(self) -> bool:
+        """Whether its trees add up to a logit, and so can be grown on top of one."""
+        raise NotImplementedError
+
+    @property
+    def route(self) -> Route:
+        return Route.OFFSETS if self.adds_up_to_logit else Route.WEIGHTS
+
+    @property
     def stops_early(self) -> bool:
-        return bool(self._stopping_parameters())
+        params = self.estimator.get_params()
+        named = any(params.get(name) for name in _EARLY_STOPPING)
+        return named or any(map(_is_early_stopping, params.get("callbacks") or ()))
 
     def for_refit(self, fitted: Sequence[Any]) -> Any:
         """A copy that grows as many trees as the fitted ones found best, on average."""
-        estimator = clone(self.estimator)
-        if stopping := self._stopping_parameters():
-            best = [self.around(each).best_rounds() or each.n_estimators for each in fitted]
-            counts = filter(_ROUNDS.fullmatch, estimator.get_params())
-            estimator.set_params(**dict.fromkeys(counts, round(float(np.mean(best)))))
-            estimator.set_params(**dict.fromkeys(stopping))
-        return estimator
+        estimator = copy_of(self.estimator)
+        if not self.stops_early:
+            return estimator
+        params = estimator.get_params()
+        changes: dict[str, Any] = dict.fromkeys(filter(params.get, _EARLY_STOPPING))
+        changes |= dict.fromkeys(filter(_ROUNDS.fullmatch, params), self.mean_rounds(fitted))
+        if callbacks := params.get("callbacks"):
+            changes["callbacks"] = [each for each in callbacks if not _is_early_stopping(each)]
+        return estimator.set_params(**changes)
 
-    def fit_with(self, train: Examples, arguments: dict[str, Any]) -> Any:
+    def fit_with(self, train: Examples, arguments: dict[str, Any]) -> None:
         """Fit the estimator. A subclass of it may not take the arguments that are None."""
         given = {name: value for name, value in arguments.items() if value is not None}
-        return self.estimator.fit(train.X, train.y, **given)
+        self.estimator.fit(train.X, train.y, **given)
+
+    def mean_rounds(self, fitted: Sequence[Any]) -> int:
+        """The number of rounds at which these estimators stopped, on average."""
+        return round(float(np.mean([self.around(each).best_rounds() for each in fitted])))
 
     def best_rounds(self) -> int:
         """The number of rounds at which the fitted estimator stopped."""
         raise NotImplementedError
 
-    def _stopping_parameters(self) -> list[str]:
-        params = self.estimator.get_params()
-        names = [name for name in _EARLY_STOPPING if params.get(name)]
-        if any(type(each).__name__ == "EarlyStopping" for each in params.get("callbacks") or ()):
-            names.append("callbacks")
-        return names
+
+def _is_early_stopping(callback: Any) -> bool:
+    return any(kind.__name__ == "EarlyStopping" for kind in type(callback).__mro__)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from numbers import Integral
 from typing import Any, Self
 
@@ -12,20 +13,25 @@ from sklearn.utils.validation import check_is_fitted
 
 from rareodds._core import checks
 from rareodds._core.draws import generator
-from rareodds._core.errors import InputError
+from rareodds._core.errors import InputError, plain
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
-from rareodds._core.rows import Rows, at_least_counts, read_rows
+from rareodds._core.parts import Parts
+from rareodds._core.rows import Rows, read_rows
 from rareodds._core.splits import Split, random_splits
 from rareodds._core.threads import count_threads
-from rareodds._core.types import Array, Bools, Floats
+from rareodds._core.types import Array, Bools, Floats, Ints
 from rareodds._features import frames
+from rareodds._features.frames import Header
 from rareodds._features.schema import Schema
+from rareodds._features.target_encoding import count_in_memory, worth_encoding
 from rareodds._learners.conventions import binary_target, draw_seed, record_header, whole_number
+from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
 from rareodds._learners.growing import COMMON
 from rareodds._learners.protocol import LearnerFit, Member, TrainingSet
-from rareodds._learners.scikit import EstimatorMargin, ScikitLearner
+from rareodds._learners.scikit import ScikitLearner
+from rareodds._learners.scikit_margins import EstimatorMargin
 
 # LightGBM's seeds are 32-bit integers, and each model of an ensemble adds its number to ours.
 _SEEDS = 2**31 - 1000
@@ -39,6 +45,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
     n_jobs: int | None
     random_state: Any
     classes_: Array
+    target_encoding: bool
     _portable: PortableTrees
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -52,11 +59,8 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         if rows.weight is not None:
             used = np.flatnonzero(rows.weight)
             X, rows = frames.take(X, used), rows.take(used)
-        seed = draw_seed(self.random_state)
-        everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
-        splits = learner.own_splits(rows, labels, seed) or [everything]
-        encoded = EncodedSet(schema.transform(X), rows.y == labels.index, splits, rows.weight)
-        hold_trees(self, learner.learn(encoded, schema, seed), labels.classes)
+        training = learner.training_set(X, rows, labels, schema)
+        hold_trees(self, learner.learn(EncodedSet.of(training)), labels.classes)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
@@ -85,7 +89,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
         if "_trees" in state:
             # Release 0.1 pickled the two parts singly.
             state["_portable"] = PortableTrees(state.pop("_trees"), state.pop("_encoder"))
-        super().__setstate__(state)
+        super().__setstate__({"target_encoding": True} | state)
 
     def _learner(self) -> "TreeLearner":
         raise NotImplementedError
@@ -127,35 +131,33 @@ class TreeMargin(EstimatorMargin):
         return trees_of(self.estimator)
 
 
-@dataclass(frozen=True)
-class EncodedSet:
-    """The rows that trees are grown on: one member for each split."""
-
-    matrix: Any
-    #: Whether each row is of the second class.
-    y: Bools
-    splits: Sequence[Split]
-    weight: Floats | None = None
-    offset: Floats | None = None
-
-
 class TreeLearner(ScikitLearner):
-    """Grows all members on one binned matrix. Their average ships."""
+    """Grows one member for each split. Their average ships."""
 
-    def configure(self, n_jobs: int | None) -> None:
+    def configure(self, seed: int, n_jobs: int | None) -> None:
         self.check_parameters()
         if self.estimator.n_jobs is None:
             self.estimator.set_params(n_jobs=n_jobs)
 
     def schema(self, X: Any, y: Bools | None = None) -> Schema:
-        categorical = self.estimator.categorical_features or ()
-        return Schema.fit(X, categorical, self.estimator.ignored_features or ())
+        own = self.estimator
+        return Schema.fit(X, _listed(own.categorical_features, X), _listed(own.ignored_features, X))
+
+    def inputs(self, X: Any) -> Any:
+        return self.schema(X).transform(X)
+
+    def columns_to_count(self, schema: Schema) -> list[str]:
+        return [feature.name for feature in schema.categories]
+
+    @property
+    def takes_counts(self) -> bool:
+        return bool(self.estimator.target_encoding)
 
     def columns_read(self, X: Any, y: Bools, names: list[str]) -> list[str]:
         return self.schema(X).names
 
-    def ignoring(self, columns: Sequence[str]) -> Self:
-        ignored = dict.fromkeys([*(self.estimator.ignored_features or ()), *columns])
+    def ignoring(self, columns: Sequence[str], X: Any) -> Self:
+        ignored = dict.fromkeys([*_listed(self.estimator.ignored_features, X), *columns])
         return self.around(clone(self.estimator).set_params(ignored_features=list(ignored)))
 
     def own_splits(self, rows: Rows, labels: Labels, seed: int) -> list[Split]:
@@ -166,36 +168,54 @@ class TreeLearner(ScikitLearner):
         second_class = replace(rows, y=rows.y == labels.index)
         return random_splits(second_class, count, share, generator(seed, "folds"))
 
-    def fit(self, training: TrainingSet) -> LearnerFit:
-        schema, labels = training.schema, training.labels
-        assert schema is not None
-        matrix = schema.transform(training.X)
-        used = np.flatnonzero(training.trains)
-        offset = training.second_class_offset
-        encoded = EncodedSet(
-            matrix=frames.take(matrix, used),
-            y=training.second_class[used],
-            splits=[split.take(used) for split in training.splits],
-            weight=None if training.weight is None else training.weight[used],
-            offset=None if offset is None else offset[used],
+    def training_set(self, X: Any, rows: Rows, labels: Labels, schema: Schema) -> TrainingSet:
+        """All of these rows, as it learns from them outside `DownsampledClassifier`."""
+        seed, counts = draw_seed(self.estimator.random_state), None
+        if self.takes_counts:
+            parts = Parts(seed)
+            parted = replace(rows, part=parts.of(rows, np.arange(len(rows))))
+            counts = worth_encoding(count_in_memory(X, parted, schema, parts), rows.y)
+            rows = rows if counts is None else replace(rows, groups=parted.part)
+        everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
+        return TrainingSet(
+            X=X,
+            y=rows.y,
+            labels=labels,
+            schema=schema,
+            trains=everything.train,
+            splits=self.own_splits(rows, labels, seed) or [everything],
+            weight=rows.weight,
+            offset=None,
+            in_time=False,
+            population_weight=rows.weight,
+            counts=counts,
         )
-        trees = self.learn(encoded, schema, draw_seed(self.estimator.random_state))
+
+    def fit(self, training: TrainingSet) -> LearnerFit:
+        encoded, labels = EncodedSet.of(training), training.labels
+        trees = self.learn(encoded)
         fitted = clone(self.estimator)
         hold_trees(fitted, trees, labels.classes)
         threads = count_threads(fitted.n_jobs)
 
-        def member(number: int) -> Member:
-            return lambda index: labels.sign * trees.ensemble.margin(matrix[index], threads, number)
+        def scorer(member: int | None) -> Member:
+            def logits(index: Ints) -> Floats:
+                matrix = encoded.rows(index, member)
+                return labels.sign * trees.ensemble.margin(matrix, threads, member)
 
-        members = [member(number) for number in range(len(training.splits))]
-        return LearnerFit(TreeMargin(fitted, labels), members, averaged=True)
+            return logits
 
-    def margin(self, labels: Labels, intercept: float | None) -> TreeMargin:
+        members = [scorer(number) for number in range(len(training.splits))]
+        blind = None if training.counts is None else scorer(None)
+        return LearnerFit(members, TreeMargin(fitted, labels), blind=blind)
+
+    def margin(self, labels: Labels, intercept: float | None, X: Any) -> TreeMargin:
         return TreeMargin(self.estimator, labels)
 
-    def learn(self, encoded: EncodedSet, schema: Schema, seed: int) -> PortableTrees:
+    def learn(self, encoded: EncodedSet) -> PortableTrees:
         """Grow the trees."""
         own = self.estimator
+        seed = draw_seed(own.random_state)
         params = {
             **COMMON,
             "seed": seed % _SEEDS,
@@ -204,8 +224,7 @@ class TreeLearner(ScikitLearner):
             "min_data_in_leaf": own.min_samples_leaf,
             "num_threads": count_threads(own.n_jobs),
         }
-        encoded = replace(encoded, weight=at_least_counts(encoded.weight))
-        return PortableTrees(self.grow(encoded, schema.categorical, params), schema)
+        return PortableTrees(self.grow(encoded, params), encoded.schema)
 
     def check_parameters(self) -> None:
         """Refuse a parameter that LightGBM would take amiss."""
@@ -214,6 +233,8 @@ class TreeLearner(ScikitLearner):
         whole_number(self.estimator, "max_leaf_nodes", 2)
         whole_number(self.estimator, "min_samples_leaf", 1)
         whole_number(self.estimator, "max_bins", 2, "auto")
+        if (encoding := self.estimator.target_encoding) not in (True, False):
+            raise InputError(f"target_encoding can't be {encoding!r}.", "Give True or False.")
 
     def feature_share(self, width: int) -> float:
         """Read `max_features` as scikit-learn does."""
@@ -242,8 +263,22 @@ class TreeLearner(ScikitLearner):
         """How many splits it makes by itself, and the share that each holds out."""
         raise NotImplementedError
 
-    def grow(
-        self, encoded: EncodedSet, categorical: list[int], params: dict[str, Any]
-    ) -> TreeEnsemble:
+    def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
         """Grow one member for each split, starting from the shared LightGBM `params`."""
         raise NotImplementedError
+
+
+def _listed(columns: Any, X: Any) -> list[Any]:
+    """Read columns as scikit-learn does: names, positions, or a mask with an entry for each."""
+    if columns is None or isinstance(columns, str):
+        return [] if columns in (None, "from_dtype") else [columns]
+    given = [plain(each) for each in columns]
+    if not given or not all(isinstance(each, bool) for each in given):
+        return given
+    header = Header.of(X)
+    if len(given) != header.width:
+        raise InputError(
+            f"A mask of columns has {len(given)} entries, and X has {header.width} columns.",
+            "Give one entry for each column, or the columns' names.",
+        )
+    return list(compress(header.names or range(len(given)), given))

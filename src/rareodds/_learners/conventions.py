@@ -1,12 +1,13 @@
 """scikit-learn's conventions, as this package's estimators follow them."""
 
+from collections import Counter
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.utils import check_random_state, column_or_1d
 
-from rareodds._core.errors import InputError, called, listed
+from rareodds._core.errors import InputError, called, listed, plain
 from rareodds._core.labels import label_array
 from rareodds._features.frames import Header
 
@@ -27,11 +28,15 @@ def binary_target(y: Any, owner: Any) -> Any:
     rest = values[values != values[0]] if len(values) else values
     if len(rest) and (rest != rest[0]).any():
         continuous = values.dtype.kind == "f" and (values % 1 != 0).any()
-        found = list(dict.fromkeys(values[:100_000].tolist()))
+        counts = Counter(values[:100_000].tolist())
+        event = getattr(owner, "pos_label", None)
+        event = counts.most_common()[-1][0] if event is None else plain(event)
+        kind = "continuous" if continuous else "multiclass"
         raise InputError(
             "Only binary classification is supported, and "
-            f"{called(y, 'y')} is {'continuous' if continuous else 'multiclass'}: {listed(found)}.",
-            f"Mark the event first, as in y == {found[0]!r}.",
+            f"{called(y, 'y')} is {kind}: {listed(list(counts))}.",
+            f"Mark the event first, as in y == {event!r}, and leave pos_label out. For a model of "
+            "each class, use scikit-learn's OneVsRestClassifier.",
         )
     return y
 

@@ -7,11 +7,11 @@ import lightgbm as lgb
 import numpy as np
 
 from rareodds._core.threads import in_parallel, stop_if_interrupted
-from rareodds._learners.builtin import EncodedSet, TreeClassifier, TreeLearner
+from rareodds._learners.builtin import TreeClassifier, TreeLearner
 from rareodds._learners.conventions import draw_seed
+from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
-from rareodds._learners.growing import binned, part_of
-from rareodds._learners.protocol import Folds
+from rareodds._learners.protocol import Folds, Route
 
 # The share of distinct rows in a bootstrap sample.
 _BAG = 1 - np.exp(-1)
@@ -36,10 +36,13 @@ class Forest(TreeClassifier):
         Limits on each tree. The best splits are made first.
     max_bins : int or "auto"
         Bins per feature. "auto" is 255, and down to 15 on wide tables.
-    categorical_features : list of names or positions, optional
+    categorical_features : names, positions or a boolean mask, optional
         Columns of numbers to treat as categories. Text always is.
     ignored_features : list of names, optional
         Columns of X that are no features, such as the period of an alert budget.
+    target_encoding : bool
+        Read a category of many values by each value's event rate and frequency, which the model
+        then holds with the values themselves. Without it, the 500 commonest values are kept.
     n_jobs : int, optional
         Threads. None uses every core.
     random_state : int, optional
@@ -57,6 +60,7 @@ class Forest(TreeClassifier):
         max_bins: int | str = "auto",
         categorical_features: Sequence[str | int] | None = None,
         ignored_features: Sequence[str] | None = None,
+        target_encoding: bool = True,
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:
@@ -68,6 +72,7 @@ class Forest(TreeClassifier):
         self.max_bins = max_bins
         self.categorical_features = categorical_features
         self.ignored_features = ignored_features
+        self.target_encoding = target_encoding
         self.n_jobs = n_jobs
         self.random_state = random_state
 
@@ -77,6 +82,8 @@ class Forest(TreeClassifier):
 
 class ForestLearner(TreeLearner):
     """Grows a `Forest`."""
+
+    route = Route.PILOT_TERM
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:
@@ -89,10 +96,8 @@ class ForestLearner(TreeLearner):
     def own_folds(self) -> tuple[int, float]:
         return min(5, self.estimator.n_estimators), 0.2
 
-    def grow(
-        self, encoded: EncodedSet, categorical: list[int], params: dict[str, Any]
-    ) -> TreeEnsemble:
-        count, width = encoded.matrix.shape
+    def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
+        count, width = encoded.shape
         params = {
             **params,
             "boosting": "rf",
@@ -113,12 +118,10 @@ class ForestLearner(TreeLearner):
             "cat_l2": 1,
             "min_data_per_group": 5,
         }
-        data = binned(encoded.matrix, encoded.y, categorical, params, weight=encoded.weight)
         # LightGBM gives 0 for a tree that found no split, so the trees learn the departure from
         # the base rate.
         rate = float(np.average(encoded.y, weights=encoded.weight))
-        data.set_label(encoded.y - rate)
-        parts = [part_of(data, split.train) for split in encoded.splits]
+        parts = [train for train, _ in encoded.binned(params, encoded.y - rate)]
         shares = np.array_split(range(self.estimator.n_estimators), len(parts))
         batches = [
             (member, len(batch))

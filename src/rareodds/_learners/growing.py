@@ -4,9 +4,11 @@ from typing import Any
 
 import lightgbm as lgb
 import numpy as np
+from scipy import sparse
 
 from rareodds._core.sampling import random_of_each
 from rareodds._core.types import Array
+from rareodds._features.gaps import has_gaps
 
 #: LightGBM settings that every model here shares.
 COMMON = {
@@ -35,6 +37,9 @@ def binned(
     The edges come from a few thousand rows of each class, so they are fine where the rare one lies.
     """
     chosen = random_of_each(y == 0, (4000, 4000), np.random.default_rng(params["seed"]))
+    if not sparse.issparse(matrix):
+        # LightGBM keeps missing values apart only if it meets one among these rows.
+        chosen = np.union1d(chosen, np.isnan(matrix[:, has_gaps(matrix)]).argmax(axis=0))
     options: dict[str, Any] = {"params": params, "categorical_feature": categorical}
     edges = lgb.Dataset(matrix[chosen], **options) if len(chosen) < len(y) else None
     return lgb.Dataset(matrix, y, reference=edges, **options, **per_row).construct()

@@ -15,7 +15,8 @@ from rareodds._features.columns import level_text
 from rareodds._features.schema import Schema
 from rareodds._learners.boosters import BoosterLearner, BoosterMargin
 from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
-from rareodds._learners.scikit import EstimatorMargin, Examples
+from rareodds._learners.scikit import Examples
+from rareodds._learners.scikit_margins import EstimatorMargin
 
 
 class LightGBMLearner(BoosterLearner):
@@ -26,18 +27,17 @@ class LightGBMLearner(BoosterLearner):
         return isinstance(estimator, lgb.LGBMClassifier)
 
     @property
-    def takes_offsets(self) -> bool:
-        """Only under the plain log loss do the trees add up to a logit."""
+    def adds_up_to_logit(self) -> bool:
         params = self.estimator.get_params()
         kinds = {params.get(name) for name in ("boosting_type", "boosting", "boost")}
         plain = params.get("objective") in (None, "binary") and params.get("sigmoid", 1) == 1
         return plain and not kinds & {"rf", "random_forest"}
 
-    def configure(self, n_jobs: int | None) -> None:
+    def configure(self, seed: int, n_jobs: int | None) -> None:
         if not {"verbose", "verbosity"} & set(self.estimator.get_params()):
             self.estimator.set_params(verbosity=-1)
 
-    def fit_estimator(self, train: Examples, held: Examples | None) -> Any:
+    def fit_estimator(self, train: Examples, held: Examples | None) -> None:
         given: dict[str, Any] = {"sample_weight": train.weight, "init_score": train.offset}
         if held is not None:
             # LightGBM 4.7 deprecates eval_set, and leaves the labels of its successor uncoded.
@@ -47,14 +47,17 @@ class LightGBMLearner(BoosterLearner):
                 given["eval_set"] = [(held.X, held.y)]
             given["eval_sample_weight"] = None if held.weight is None else [held.weight]
             given["eval_init_score"] = None if held.offset is None else [held.offset]
-        return self.fit_with(train, given)
+        self.fit_with(train, given)
 
     def best_rounds(self) -> int:
-        return int(self.estimator.best_iteration_)
+        return int(self.estimator.best_iteration_ or self.estimator.n_estimators_)
 
-    def margin(self, labels: Labels, intercept: float | None) -> EstimatorMargin:
-        if self.takes_offsets:
+    def margin(self, labels: Labels, intercept: float | None, X: Any) -> EstimatorMargin:
+        if self.adds_up_to_logit:
             return LightGBMMargin(self.estimator, labels, intercept)
+        if callable(self.estimator.objective):
+            # With an intercept, even of 0, its own predict_proba is never asked.
+            return LightGBMMargin(self.estimator, labels, 0.0)
         return LightGBMProbabilityMargin(self.estimator, labels)
 
 
@@ -74,13 +77,13 @@ class LightGBMMargin(BoosterMargin):
 class LightGBMProbabilityMargin(EstimatorMargin):
     """Trees whose output only LightGBM can turn into a probability, as in its forest."""
 
+    needs_typical_values = True
+
     def logits(self, X: Any) -> Floats:
         # From the second column, as its portable form computes it.
         return np.asarray(self.labels.sign * logit(self.predict_proba(X)[:, 1]))
 
     def portable(self, schema: Schema | None) -> PortableTrees | None:
-        if callable(self.estimator.objective):
-            return None
         return _portable(TreeEnsemble([self.estimator.booster_], [0], "probability"), schema)
 
 

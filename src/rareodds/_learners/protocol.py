@@ -6,6 +6,7 @@ write is `Learner.fit` and `Margin.logits`.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -15,7 +16,22 @@ from rareodds._core.rows import Rows
 from rareodds._core.splits import Split
 from rareodds._core.types import Bools, Floats, Ints
 from rareodds._features.schema import Schema
+from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.ensemble import PortableTrees
+
+
+class Route(Enum):
+    """How a learner meets keep rates that differ by row."""
+
+    #: It learns on top of their logarithm. The pilot must read no column that it doesn't.
+    OFFSETS = auto()
+    #: Each negative counts in inverse proportion to its keep rate. This is right for any pilot.
+    WEIGHTS = auto()
+    #: It learns the sample as it is, and the pilot ships as a term of the score. It must have no
+    #: monotone constraint, and must read every column that the pilot does.
+    PILOT_TERM = auto()
+    #: None of these suits it, so every negative is kept at one rate.
+    UNIFORM = auto()
 
 
 @dataclass(frozen=True)
@@ -45,11 +61,15 @@ class TrainingSet:
     splits: Sequence[Split]
     #: Set only for a learner that `takes_weights`.
     weight: Floats | None
-    #: Set only for a learner that `takes_offsets`: what to add to the event's logit in training,
-    #: and to leave out afterwards.
+    #: Set only on the route of offsets: what to add to the event's logit in training, and to leave
+    #: out afterwards.
     offset: Floats | None
     #: Whether the held-out rows are later in time than the others.
     in_time: bool
+    #: How much of the population each row stands for, if they differ.
+    population_weight: Floats | None = None
+    #: Set only for a learner that `takes_counts`. No split then divides a part.
+    counts: SampleCounts | None = None
 
     def usable(self, side: Bools) -> Ints:
         """The positions of the rows on one side of a split that may be learnt from."""
@@ -72,9 +92,9 @@ class Margin(Protocol):
     def logits(self, X: Any) -> Floats:
         """The event's logit for each row."""
 
-    def shown(self) -> Any:
-        """What the user gets as ``estimator_``."""
-        return self
+    def shown(self) -> list[Any]:
+        """What the user gets as ``estimators_``."""
+        return [self]
 
     @property
     def bounded(self) -> bool:
@@ -84,6 +104,11 @@ class Margin(Protocol):
     @property
     def encodes(self) -> bool:
         """Whether it reads X through the schema, so that any table with those columns will do."""
+        return False
+
+    @property
+    def needs_typical_values(self) -> bool:
+        """Whether it takes a gap in a column that had none in training for some extreme value."""
         return False
 
     def own_probabilities(self, X: Any) -> Floats | None:
@@ -105,12 +130,15 @@ Member = Callable[[Ints], Floats]
 
 @dataclass(frozen=True)
 class LearnerFit:
-    """What ships, and for each split the member that was blind to its held-out rows."""
+    """For each split the member that was blind to its held-out rows, and what may ship."""
 
-    margin: Margin
     members: list[Member]
-    #: Whether what ships is the average of the members, and not a fit of its own.
-    averaged: bool
+    #: The average of the members, as `average_of` gives it.
+    margin: Margin
+    #: One more fit, on the whole sample. It ships only if it is found to score as they do.
+    refit: Margin | None = None
+    #: If `margin` holds the labels of rows that did not train: its logits without a row's own.
+    blind: Member | None = None
 
 
 @runtime_checkable
@@ -118,7 +146,7 @@ class Learner(Protocol):
     """A way to learn. No method changes it, so one learner serves any number of fits."""
 
     def fit(self, training: TrainingSet) -> LearnerFit:
-        """Learn one member for each split, and the model that ships."""
+        """Learn one member for each split."""
 
     @property
     def name(self) -> str:
@@ -126,9 +154,9 @@ class Learner(Protocol):
         return type(self).__name__
 
     @property
-    def takes_offsets(self) -> bool:
-        """Whether it can learn a logit on top of a given one."""
-        return False
+    def route(self) -> Route:
+        """How it is to meet an informed sample."""
+        return Route.WEIGHTS if self.takes_weights else Route.UNIFORM
 
     @property
     def takes_weights(self) -> bool:
@@ -136,14 +164,14 @@ class Learner(Protocol):
         return False
 
     @property
+    def takes_counts(self) -> bool:
+        """Whether it encodes columns of many values, from the counts of `columns_to_count`."""
+        return False
+
+    @property
     def gives_probabilities(self) -> bool:
         """Whether its margin is meant as a logit, and not only as a ranking."""
         return True
-
-    @property
-    def constrained(self) -> bool:
-        """Whether its margin must rise or fall with some column."""
-        return False
 
     def prepared(self, seed: int, n_jobs: int | None) -> "Learner":
         """Check it, and give it this seed and these threads wherever it has none of its own."""
@@ -156,7 +184,15 @@ class Learner(Protocol):
         except (ValueError, TypeError, AttributeError):
             return None
 
-    def ignoring(self, columns: Sequence[str]) -> "Learner | None":
+    def confirms(self, fitted: Any, X: Any, y: Bools, names: Sequence[str]) -> bool:
+        """Whether an estimator that it has fitted does read these columns of its `schema`."""
+        return True
+
+    def columns_to_count(self, schema: Schema) -> list[str]:
+        """The columns whose values it wants counted over all rows, the discarded ones included."""
+        return []
+
+    def ignoring(self, columns: Sequence[str], X: Any) -> "Learner | None":
         """A learner that leaves these columns of X alone, if it can be told to."""
         return None
 
@@ -166,8 +202,4 @@ class Learner(Protocol):
 
     def own_splits(self, rows: Rows, labels: Labels, seed: int) -> list[Split]:
         """The splits that it makes when it is fitted outside rareodds, if any."""
-        return []
-
-    def class_weights(self) -> list[str]:
-        """The settings by which it shifts the odds itself."""
         return []

@@ -5,14 +5,23 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from rareodds._learners.boosted import BoostedTrees, BoostingLearner
+from rareodds._learners.catboost import CatBoostLearner
 from rareodds._learners.composite import PipelineLearner, WrapperLearner
 from rareodds._learners.forest import ForestLearner
 from rareodds._learners.lightgbm import LightGBMLearner
+from rareodds._learners.local import LocalLearner
 from rareodds._learners.protocol import Learner
 from rareodds._learners.scikit import ScikitLearner
 from rareodds._learners.xgboost import XGBoostLearner
 
-_ADAPTERS = (BoostingLearner, ForestLearner, LightGBMLearner, XGBoostLearner)
+_ADAPTERS = (
+    BoostingLearner,
+    ForestLearner,
+    LightGBMLearner,
+    XGBoostLearner,
+    CatBoostLearner,
+    LocalLearner,
+)
 
 
 def as_learner(estimator: Any) -> Learner:
@@ -29,6 +38,15 @@ def adapt(estimator: Any) -> ScikitLearner:
             return adapter(estimator)
     if isinstance(estimator, Pipeline):
         return PipelineLearner(estimator, adapt(estimator[-1]))
-    if (inner := getattr(estimator, "estimator", None)) is not None:
-        return WrapperLearner(estimator, adapt(inner))
+    if inner := _held_by(estimator):
+        return WrapperLearner(estimator, tuple(map(adapt, inner)))
     return ScikitLearner(estimator)
+
+
+def _held_by(estimator: Any) -> list[Any]:
+    """The estimators to which a wrapper hands X."""
+    named = getattr(estimator, "estimators", None)
+    if isinstance(named, list) and all(isinstance(pair, tuple) for pair in named):
+        return [each for _, each in named if hasattr(each, "fit")]
+    inner = getattr(estimator, "estimator", None)
+    return [inner] if hasattr(inner, "fit") else []

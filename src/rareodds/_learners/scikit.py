@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+import sklearn
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
 from rareodds._core.errors import InputError
@@ -19,83 +19,22 @@ from rareodds._core.labels import Labels
 from rareodds._core.types import Array, Bools, Floats, Ints
 from rareodds._features import frames
 from rareodds._features.schema import Schema
+from rareodds._learners.average import average_of
 from rareodds._learners.offsets import base_margin
-from rareodds._learners.protocol import Learner, LearnerFit, Margin, Member, TrainingSet
+from rareodds._learners.protocol import Learner, LearnerFit, Margin, Member, Route, TrainingSet
+from rareodds._learners.scikit_margins import EstimatorMargin, last_step, margin_of
 
-# The parameters that weight the classes, and the values at which they don't.
-_CLASS_WEIGHTS: dict[str, tuple[Any, ...]] = {
-    "class_weight": (None,),
-    "scale_pos_weight": (None, 1),
-    "is_unbalance": (None, False),
-    "neg_bagging_fraction": (None, 1),
-    "pos_bagging_fraction": (None, 1),
-}
-# scikit-learn's name for monotone constraints, the boosters', and LightGBM's aliases.
-_CONSTRAINTS = ("monotonic_cst", "monotone_constraints", "monotone_constraint", "mc")
-# Enough rows to find the scale of a decision function.
-_SCALE_ROWS = 5000
+# Enough rows to see what kind of scores an estimator gives, and on what scale.
+_TRIAL_ROWS = 500
 
 
-def last_step(estimator: Any) -> Any:
-    """The classifier at the end of any Pipelines."""
-    return last_step(estimator[-1]) if isinstance(estimator, Pipeline) else estimator
-
-
-@dataclass(frozen=True)
-class EstimatorMargin(Margin):
-    """The logit of a fitted classifier's ``predict_proba``."""
-
-    estimator: Any
-    labels: Labels
-
-    def logits(self, X: Any) -> Floats:
-        return np.asarray(logit(self.predict_proba(X)[:, self.labels.index]))
-
-    def shown(self) -> Any:
-        return self.estimator
-
-    @property
-    def bounded(self) -> bool:
-        return True
-
-    def own_probabilities(self, X: Any) -> Floats | None:
-        return self.predict_proba(X)
-
-    def on_one_thread(self) -> Self:
-        estimator = deepcopy(self.estimator)
-        if hasattr(final := last_step(estimator), "n_jobs"):
-            final.n_jobs = 1
-        return replace(self, estimator=estimator)
-
-    def predict_proba(self, X: Any) -> Floats:
-        """The estimator's probabilities, without the rounding that takes some beyond 0 or 1."""
-        return np.asarray(np.clip(np.asarray(self.estimator.predict_proba(X), float), 0, 1))
-
-    def standardised(self, X: Any) -> Self:
-        """Bring a score that has no scale of its own near that of a logit, on these rows."""
-        return self
-
-
-@dataclass(frozen=True)
-class DecisionMargin(EstimatorMargin):
-    """A decision function. Each fit has a scale of its own, which `shift` and `unit` take out."""
-
-    shift: float = 0.0
-    unit: float = 1.0
-
-    bounded = False
-
-    def logits(self, X: Any) -> Floats:
-        margin = self.labels.sign * np.asarray(self.estimator.decision_function(X), float).ravel()
-        return np.asarray(self.unit * (margin + self.shift))
-
-    def own_probabilities(self, X: Any) -> None:
-        return None
-
-    def standardised(self, X: Any) -> Self:
-        margin = self.logits(X)
-        centre, spread = float(margin.mean()), float(margin.std())
-        return replace(self, shift=-centre, unit=2 / spread if spread > 1e-9 * abs(centre) else 1.0)
+def copy_of(estimator: Any) -> Any:
+    """A fresh copy of an unfitted estimator."""
+    try:
+        return clone(estimator)
+    except RuntimeError:
+        # `clone` refuses an estimator that copies its parameters, as CatBoost does.
+        return deepcopy(estimator)
 
 
 @dataclass(frozen=True)
@@ -115,7 +54,7 @@ class Examples:
 
 @dataclass(frozen=True)
 class ScikitLearner(Learner):
-    """Fits a clone for each split, and then one on the whole sample.
+    """Fits a copy for each split, and then one on the whole sample.
 
     The methods after `fit` are the steps in which one library differs from another.
     """
@@ -128,28 +67,25 @@ class ScikitLearner(Learner):
 
     @property
     def takes_weights(self) -> bool:
-        final = last_step(self.estimator)
-        kinds = [parameter.kind for parameter in inspect.signature(final.fit).parameters.values()]
-        return has_fit_parameter(final, "sample_weight") or inspect.Parameter.VAR_KEYWORD in kinds
+        return bool(has_fit_parameter(self.estimator, "sample_weight")) or self.takes_any_keyword
+
+    @property
+    def route(self) -> Route:
+        """An estimator that takes any keyword may well ignore weights, so it gets none of ours."""
+        named = has_fit_parameter(self.estimator, "sample_weight")
+        return Route.WEIGHTS if named else Route.UNIFORM
 
     @property
     def gives_probabilities(self) -> bool:
         return hasattr(self.estimator, "predict_proba")
 
-    @property
-    def constrained(self) -> bool:
-        given = [value for name, value in self._parameters() if name in _CONSTRAINTS]
-        # They come as lists, as mappings or as text, and 0 leaves a column free.
-        signs = [list(value.values()) if isinstance(value, dict) else value for value in given]
-        return any("1" in str(np.ravel(each).tolist()) for each in signs)
-
     def prepared(self, seed: int, n_jobs: int | None) -> Self:
         self._refuse_unusable()
-        estimator = clone(self.estimator)
+        estimator = copy_of(self.estimator)
         unset = [name for name, value in estimator.get_params().items() if value is None]
         seeds = [name for name in unset if name.split("__")[-1] == "random_state"]
         learner = self.around(estimator.set_params(**dict.fromkeys(seeds, seed)))
-        learner.configure(n_jobs)
+        learner.configure(seed, n_jobs)
         return learner
 
     def schema(self, X: Any, y: Bools) -> Schema | None:
@@ -158,13 +94,6 @@ class ScikitLearner(Learner):
             return schema.only(self.columns_read(X, y, schema.names))
         except (ValueError, TypeError, AttributeError):
             return None
-
-    def class_weights(self) -> list[str]:
-        return [
-            f"{name}={value!r}"
-            for name, value in self._parameters()
-            if name in _CLASS_WEIGHTS and value not in _CLASS_WEIGHTS[name]
-        ]
 
     def fit(self, training: TrainingSet) -> LearnerFit:
         used = np.flatnonzero(training.trains)
@@ -175,27 +104,27 @@ class ScikitLearner(Learner):
             offset = offset + intercept
         examples = Examples(training.X, self.targets(training), training.weight, offset)
 
-        fitted = []
+        some = frames.take(training.X, used[:: len(used) // _TRIAL_ROWS + 1])
+
+        def fitted(estimator: Any, train: Ints, held: Ints | None = None) -> EstimatorMargin:
+            learner = self.around(estimator)
+            stopping = None if held is None else examples.take(held)
+            learner.fit_estimator(examples.take(train), stopping)
+            return learner.margin(training.labels, intercept, some)
+
+        margins = []
         for split in training.splits:
-            train = examples.take(training.usable(split.train))
-            held = examples.take(training.usable(split.held)) if self.stops_early else None
-            fitted.append(self.around(clone(self.estimator)).fit_estimator(train, held))
+            held = training.usable(split.held) if self.stops_early else None
+            margins.append(fitted(copy_of(self.estimator), training.usable(split.train), held))
         # A curve fitted on the latest rows only suits the model that never saw them.
-        if len(fitted) == 1 and (training.in_time or self.stops_early):
-            final = fitted[0]
-        else:
-            final = self.around(self.for_refit(fitted)).fit_estimator(examples.take(used), None)
-
-        some = frames.take(training.X, used[:: len(used) // _SCALE_ROWS + 1])
-
-        def margin_of(estimator: Any) -> Margin:
-            return self.around(estimator).margin(training.labels, intercept).standardised(some)
+        refit = None
+        if len(margins) > 1 or not (training.in_time or self.stops_early):
+            refit = fitted(self.for_refit([margin.estimator for margin in margins]), used)
 
         def member(margin: Margin) -> Member:
             return lambda index: margin.logits(frames.take(training.X, index))
 
-        members = [member(margin_of(each)) for each in fitted]
-        return LearnerFit(margin_of(final), members, averaged=False)
+        return LearnerFit([member(margin) for margin in margins], average_of(margins), refit)
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:
@@ -206,12 +135,19 @@ class ScikitLearner(Learner):
         """The same kind of learner for a copy of the estimator."""
         return replace(self, estimator=estimator)
 
-    def configure(self, n_jobs: int | None) -> None:
+    def configure(self, seed: int, n_jobs: int | None) -> None:
         """Set our defaults on a fresh copy of the estimator."""
 
     def columns_read(self, X: Any, y: Bools, names: list[str]) -> list[str]:
         """Those of X's columns that can reach its score."""
         return names
+
+    def fit_transformers(self, X: Any, y: Array) -> None:
+        """Fit in place whatever comes before the classifier."""
+
+    def inputs(self, X: Any) -> Any:
+        """What the classifier gets to see of X, once any transformers are fitted."""
+        return X
 
     def targets(self, training: TrainingSet) -> Array:
         """The labels to fit on: the user's own, which ``class_weight`` may name."""
@@ -222,23 +158,36 @@ class ScikitLearner(Learner):
         """Whether its ``fit`` wants held-out rows."""
         return False
 
-    def fit_estimator(self, train: Examples, held: Examples | None) -> Any:
-        """Fit the estimator in place, and return it. `held` is given if it `stops_early`."""
-        weights = {} if train.weight is None else {"sample_weight": train.weight}
-        return self.estimator.fit(train.X, train.y, **weights)
+    def weight_arguments(self, weight: Floats) -> dict[str, Any]:
+        """The arguments by which the estimator's ``fit`` gets weights."""
+        return {"sample_weight": weight}
+
+    def fit_estimator(self, train: Examples, held: Examples | None) -> None:
+        """Fit the estimator in place. `held` is given if it `stops_early`."""
+        if train.weight is None:
+            self.estimator.fit(train.X, train.y)
+            return
+        # The weights may be of our making, so the user can't be expected to have routed them.
+        routed = routes_weights(self.estimator)
+        with sklearn.config_context(enable_metadata_routing=routed):
+            named = (
+                {"sample_weight": train.weight} if routed else self.weight_arguments(train.weight)
+            )
+            self.estimator.fit(train.X, train.y, **named)
 
     def for_refit(self, fitted: Sequence[Any]) -> Any:
         """A copy of the estimator that needs no held-out rows, given those fitted on the splits."""
-        return clone(self.estimator)
+        return copy_of(self.estimator)
 
-    def margin(self, labels: Labels, intercept: float | None) -> EstimatorMargin:
+    def margin(self, labels: Labels, intercept: float | None, X: Any) -> EstimatorMargin:
         """The fitted estimator's margin. `intercept` stands in for any offsets of its training."""
-        kind = EstimatorMargin if self.gives_probabilities else DecisionMargin
-        return kind(self.estimator, labels)
+        return margin_of(self.estimator, labels, X)
 
-    def _parameters(self) -> list[tuple[str, Any]]:
-        """Its parameters and those of the estimators inside it, without their prefixes."""
-        return [(key.split("__")[-1], value) for key, value in self.estimator.get_params().items()]
+    @property
+    def takes_any_keyword(self) -> bool:
+        """Whether the estimator's ``fit`` has ``**keywords``."""
+        parameters = inspect.signature(self.estimator.fit).parameters.values()
+        return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
     def _refuse_unusable(self) -> None:
         estimator = self.estimator
@@ -260,6 +209,13 @@ class ScikitLearner(Learner):
                 f"{self.name} gives no scores.",
                 "Pass a classifier with predict_proba or decision_function.",
             )
+
+
+def routes_weights(estimator: Any) -> bool:
+    """Whether the user has turned scikit-learn's metadata routing on, and routed weights by it."""
+    if not sklearn.get_config()["enable_metadata_routing"]:
+        return False
+    return bool(get_routing_for_object(estimator).consumes("fit", ["sample_weight"]))
 
 
 def _is_trained(estimator: Any) -> bool:

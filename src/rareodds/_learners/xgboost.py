@@ -10,7 +10,8 @@ from rareodds._core.types import Array
 from rareodds._features.frames import count_rows
 from rareodds._learners.boosters import BoosterLearner, BoosterMargin
 from rareodds._learners.protocol import TrainingSet
-from rareodds._learners.scikit import EstimatorMargin, Examples
+from rareodds._learners.scikit import Examples
+from rareodds._learners.scikit_margins import EstimatorMargin
 
 
 class XGBoostLearner(BoosterLearner):
@@ -21,30 +22,31 @@ class XGBoostLearner(BoosterLearner):
         return any(kind.__name__ == "XGBClassifier" for kind in type(estimator).__mro__)
 
     @property
-    def takes_offsets(self) -> bool:
-        """Only under the plain log loss do the trees add up to a logit."""
-        forest = "XGBRF" in self.name
-        return self.estimator.get_params().get("objective") == "binary:logistic" and not forest
+    def adds_up_to_logit(self) -> bool:
+        params = self.estimator.get_params()
+        plain = params.get("objective") == "binary:logistic" and "XGBRF" not in self.name
+        # Given a margin to start from, dart takes its own intercept off once for each tree.
+        return plain and params.get("booster") != "dart" and not params.get("rate_drop")
 
     def targets(self, training: TrainingSet) -> Array:
         """XGBoost takes nothing but 0 and 1."""
         return training.second_class.astype(int)
 
-    def fit_estimator(self, train: Examples, held: Examples | None) -> Any:
+    def fit_estimator(self, train: Examples, held: Examples | None) -> None:
         given: dict[str, Any] = {"sample_weight": train.weight, "base_margin": train.offset}
         if held is not None:
             given |= {"eval_set": [(held.X, held.y)], "verbose": False}
             given["sample_weight_eval_set"] = None if held.weight is None else [held.weight]
             given["base_margin_eval_set"] = None if held.offset is None else [held.offset]
-        return self.fit_with(train, given)
+        self.fit_with(train, given)
 
     def best_rounds(self) -> int:
         return int(self.estimator.best_iteration) + 1
 
-    def margin(self, labels: Labels, intercept: float | None) -> EstimatorMargin:
-        if self.takes_offsets:
+    def margin(self, labels: Labels, intercept: float | None, X: Any) -> EstimatorMargin:
+        if self.adds_up_to_logit:
             return XGBoostMargin(self.estimator, labels, intercept)
-        return super().margin(labels, intercept)
+        return super().margin(labels, intercept, X)
 
 
 @dataclass(frozen=True)

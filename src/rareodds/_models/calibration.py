@@ -1,83 +1,132 @@
 """From a trained learner to population probabilities."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from rareodds._core.curve import Curve, allow_for_averaging, fit_curve
+from rareodds._core.averaging import Allowance
+from rareodds._core.curve import Curve, HeldOut, fit_curve, isotonic
 from rareodds._core.decision import Scored
 from rareodds._core.periods import Periods
+from rareodds._core.results import Finding
+from rareodds._core.types import Floats
 from rareodds._features import frames
 from rareodds._features.frames import Header
+from rareodds._features.schema import Schema
+from rareodds._learners.protocol import Margin
+from rareodds._models import self_check
 from rareodds._models.fitted import FittedModel
 from rareodds._models.training import Trained
 from rareodds._sampling.settings import Settings
-from rareodds._sampling.sieve import PROBE
 
 
-def calibrate(trained: Trained, settings: Settings) -> tuple[FittedModel, Scored]:
-    """Fit the curve. Also give the held-out rows' probabilities, weighted to the population."""
-    sample, method = trained.sample, settings.calibration
-    pilot = None if trained.offsets else sample.pilot
+@dataclass(frozen=True)
+class Calibrated:
+    """A model that still lacks its threshold."""
+
+    model: FittedModel
+    #: The held-out rows with the probabilities that it would give them, weighted to the population.
+    scored: Scored
+    findings: list[Finding]
+
+
+def calibrate(trained: Trained, settings: Settings) -> Calibrated:
+    """Fit the curve, choose what ships with it, and check the result."""
+    sample, fit, method = trained.sample, trained.fit, settings.calibration
+    margin, findings = fit.refit or fit.margin, []
+    curve = stand_in = None
+    if method != "none":
+        held = trained.for_curve()
+        curve = stand_in = fit_curve(held, "beta" if method == "isotonic" else method)
+        if settings.fits_curve and (finding := self_check.refit_differs(trained, curve)):
+            margin, findings = fit.margin, [finding]
+        if margin is fit.margin and len(fit.members) > 1:
+            curve, stand_in = _for_average(trained, held, curve, method)
+        elif method == "isotonic":
+            curve = stand_in = isotonic(held, curve)
+    pilot = sample.pilot if trained.has_pilot_term else None
     model = FittedModel(
-        margin=trained.fit.margin,
+        margin=margin,
         labels=trained.training.labels,
-        schema=trained.training.schema,
+        schema=_schema_for(margin, trained),
         header=Header.of(sample.X),
+        curve=curve,
         log_rate=trained.log_overall if pilot is None else trained.log_upstream,
+        pilot=None if curve is None else pilot,
         n_jobs=settings.n_jobs,
     )
-    everything = trained.held_out(trained.held)
-    p = expit(everything.margin)
-    if method != "none":
-        held = trained.held_out(trained.held & sample.trains)
-        curve = fit_curve(held, method)
-        # The formula leaves a forest's zeros infinite, so their spread can't be measured.
-        measurable = method != "formula" or not held.bounded
-        model_noise, bias = _members_disagreement(trained, curve) if measurable else (0.0, 0.0)
-        pilot_noise = 0.0
-        if pilot is not None:
-            pilot_noise = _pilots_disagreement(trained, curve, settings.threads)
-        curve, stand_in = allow_for_averaging(curve, held, model_noise, pilot_noise, bias)
-        model = replace(model, curve=curve, pilot=pilot)
-        p = stand_in(everything.margin, everything.log_trained)
-    # Negatives that no member trained on can be scored just as new rows will be.
-    index, margin = trained.unseen
-    if len(index):
-        rows = None if model.pilot is None else frames.take(sample.X, index)
-        p[~sample.trains[trained.held]] = model.from_margin(margin, rows)
+    rows = trained.held_out(trained.held)
+    estimate = np.zeros(len(trained.held))
+    estimate[trained.held] = (
+        expit(rows.margin) if stand_in is None else stand_in(rows.margin, rows.log_trained)
+    )
+    shipped = _with_unseen_rows(model, trained, estimate)
+    if curve is not None:
+        findings += self_check.level(trained, estimate, shipped, settings)
     population = sample.population
     periods = Periods.of(population, trained.held)
-    return model, Scored.of(population.take(trained.held), p, periods)
+    scored = Scored.of(population.take(trained.held), shipped[trained.held], periods)
+    return Calibrated(model, scored, findings)
 
 
-def _members_disagreement(trained: Trained, curve: Curve) -> tuple[float, float]:
-    """The variance and the mean of a member's logit around the average's, on unseen rows."""
-    sample = trained.sample
-    if not trained.is_ensemble or sample.probes.sum() < 50:
-        return 0.0, 0.0
-    probe = trained.held_out(sample.probes)
-    margins = np.array([member(np.flatnonzero(sample.probes)) for member in trained.fit.members])
-    if probe.bounded:
+def _schema_for(margin: Margin, trained: Trained) -> Schema | None:
+    training = trained.training
+    if training.schema is None or not margin.needs_typical_values:
+        return training.schema
+    used = np.flatnonzero(training.trains)
+    matrix = training.schema.transform(frames.take(training.X, used))
+    assert training.population_weight is not None
+    return training.schema.with_typical_values(matrix, training.population_weight[used])
+
+
+def _with_unseen_rows(model: FittedModel, trained: Trained, estimate: Floats) -> Floats:
+    """Replace the estimate by the model's own probability, for rows that are new to it."""
+    sample, p = trained.sample, estimate.copy()
+    # The probes take the whole way of `predict_proba`, unless the model has counted them.
+    whole_way = trained.unseen & sample.probes & (trained.fit.blind is None)
+    if len(index := np.flatnonzero(whole_way)):
+        p[index] = model.event_probability(frames.take(sample.X, index))
+    if len(index := np.flatnonzero(trained.unseen & ~whole_way)):
+        rows = None if model.pilot is None else frames.take(sample.X, index)
+        p[index] = model.from_margin(trained.shipped_logits(model.margin, index), rows)
+    return p
+
+
+def _for_average(trained: Trained, held: HeldOut, curve: Curve, method: str) -> tuple[Curve, Curve]:
+    """The curve for the members' average, and the one that stands in for it on their own scores."""
+    # The formula leaves a forest's zeros infinite, so their spread can't be measured.
+    if method == "formula" and held.bounded:
+        return curve, curve
+    noise, bias = _disagreement(trained, curve)
+    allowance = Allowance.of(curve, held, noise, bias)
+    if method == "formula":
+        return curve, allowance.stand_in(curve, held, corrected=False)
+    if method == "isotonic":
+        unbiased = replace(allowance, bias=0.0).for_average(curve)
+        fitted = isotonic(held, unbiased, allowance.slope**2 * noise)
+        return fitted.stretched(1.0, allowance.slope * bias), isotonic(held, curve)
+    return allowance.for_average(curve), allowance.stand_in(curve, held, corrected=True)
+
+
+def _disagreement(trained: Trained, curve: Curve) -> tuple[float, float]:
+    """The variance and the mean of a held-out logit around the shipped one, where events lie."""
+    sample, probe = trained.sample, trained.probe
+    assert probe is not None
+    rows = trained.held_out(probe.index)
+    if rows.bounded:
         with np.errstate(divide="ignore"):
-            average = np.log(expit(margins).mean(axis=0)) - np.log(expit(-margins).mean(axis=0))
+            events, others = expit(probe.margins).mean(axis=0), expit(-probe.margins).mean(axis=0)
+            average = np.log(events) - np.log(others)
     else:
-        average = margins.mean(axis=0)
-    each = curve.logits(margins, probe.log_trained)
-    shipped = curve.logits(average, probe.log_trained)
-    weight = expit(shipped - probe.log_kept) + 1e-300
+        average = probe.margins.mean(axis=0)
+    each = curve.logits(probe.margins - probe.levels[:, None], rows.log_trained)
+    shipped = curve.logits(average, rows.log_trained)
     noise, bias = each.var(axis=0), each.mean(axis=0) - shipped
+    if sample.pilot is not None and trained.has_pilot_term:
+        # A held-out row also has one pilot, where a new row has the mean of both.
+        rates = sample.pilot.rates(frames.take(sample.X, probe.index), 1)
+        terms = curve.d * np.log(rates / rates.mean(axis=0))
+        noise, bias = noise + terms.var(axis=0), bias + terms.mean(axis=0)
+    weight = rows.weight * expit(shipped - rows.log_kept) + 1e-300
     return float(np.average(noise, weights=weight)), float(np.average(bias, weights=weight))
-
-
-def _pilots_disagreement(trained: Trained, curve: Curve, threads: int) -> float:
-    """The variance of the keep-rate term between the pilots, where the sample's negatives lie."""
-    sample = trained.sample
-    assert sample.pilot is not None
-    negatives = np.flatnonzero(trained.held & sample.trains & ~sample.rows.y)
-    chosen = negatives[:: len(negatives) // (2 * PROBE) + 1]
-    rows = trained.held_out(chosen)
-    rates = sample.pilot.log_rates(frames.take(sample.X, chosen), threads)
-    weight = expit(curve.logits(rows.margin, rows.log_trained) - rows.log_kept) + 1e-300
-    return curve.d**2 * float(np.average(rates.var(axis=0), weights=weight))

@@ -7,9 +7,11 @@ import numpy as np
 from scipy.special import logit
 
 from rareodds._core import checks
-from rareodds._core.curve import METHODS, HeldOut, fit_curve
+from rareodds._core.curve import METHODS, HeldOut, fit_curve, fit_curve_in_any_unit
 from rareodds._core.decision import Scored, choose
 from rareodds._core.errors import called, one_of
+from rareodds._core.metrics import roc_auc
+from rareodds._core.ranking import Ranking
 from rareodds._core.results import to_plain
 from rareodds._core.rows import read_rows
 from rareodds._core.rules import Rule, read_rule, rule_to_dict
@@ -24,6 +26,7 @@ from rareodds._models.views import ModelHolder, adopt, model_of, warn_of
 _RECIPE = [
     's = score if scale is "probability", else 1 / (1 + exp(-score))',
     "z = c + a * ln(s + resolution) - b * ln(1 - s + resolution) + d * ln(trained_keep_rate)",
+    'with scale "logit" and a equal to b, use z = c + a * score + d * ln(trained_keep_rate)',
     "with no knots: probability = 1 / (1 + exp(-z)), where ln(0) is minus infinity",
     "with knots: probability = z interpolated linearly from knots to levels, flat outside them",
     "flagged = probability >= threshold",
@@ -107,8 +110,10 @@ class Calibrator(ModelHolder):
         kept = float(np.log(rows.overall_keep_rate()))
         bounded = self.scale == "probability"
         held = HeldOut(rows.y, margin, rows.training_weight(), np.log(rate), kept, bounded)
-        curve = fit_curve(held, self.method)
+        curve = (fit_curve if bounded else fit_curve_in_any_unit)(held, self.method)
         decision = choose(Scored.of(rows, curve(margin, held.log_trained)), rule)
+        # The formula keeps the order of the scores, which a fitted curve would flatten.
+        auc = roc_auc(Ranking.of(rows, margin + held.log_trained))
         one_rate = float(np.min(rate)) if np.ptp(rate) == 0 else None
         name = getattr(scores, "name", None)
         model = FittedModel(
@@ -121,6 +126,7 @@ class Calibrator(ModelHolder):
             findings=[
                 *diagnosis.few_positives(rows.positives, "The calibration rows"),
                 *diagnosis.trained_rate_findings(rate, rows.y),
+                *diagnosis.scores_reversed(auc, rows.positives, labels.positive),
                 *diagnosis.about_curve(held, curve),
                 *decision.findings,
             ],

@@ -33,7 +33,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         two to four per positive and at least 10,000 are kept, or all if that saves little.
     sampling : {"auto", "informed", "uniform"}
         Informed sampling prefers the negatives that a small pilot model finds hard. "auto" is
-        informed wherever the pilot can read X.
+        informed wherever the pilot can read X and the learner can be given such a sample.
     calibration : {"auto", "formula", "platt", "beta", "isotonic", "none"}
         How scores become population probabilities. "auto" is a beta curve held toward the
         formula. "none" leaves them on the sampled scale.
@@ -54,7 +54,10 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
     Attributes
     ----------
     estimator_ : classifier
-        The fitted learner. Its own scores are on the sampled scale.
+        The fitted learner, or the first of `estimators_`. Its own scores are on the sampled scale.
+    estimators_ : list of classifiers
+        The fitted learners whose scores are averaged. There are several only where a fit on the
+        whole sample did not score as those on the folds did.
     sample_indices_ : ndarray
         The positions of the rows in the sample, ascending.
     keep_rate_ : float
@@ -156,6 +159,14 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         model = model_of(self)
         p = self.predict_proba(X)[:, model.labels.index]
         return model.labels.of(model.flags(p, X))
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. With no estimator, ``estimator__max_depth`` is that of `BoostedTrees`."""
+        nested = any(name.startswith("estimator__") for name in params)
+        if nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = BoostedTrees()
+        super().set_params(**params)
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -9,6 +9,7 @@ from rareodds._core.metrics import calibration_line
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.types import Bools, Rate
+from rareodds._learners.protocol import Route
 
 #: Below this many positives, a rate is uncertain by more than a fifth.
 FEW_POSITIVES = 100
@@ -26,34 +27,31 @@ def few_positives(count: int, where: str) -> list[Finding]:
     return [Finding("few_positives", "warning", message, remedy)]
 
 
-def class_weights(found: list[str], recalibrated: bool) -> list[Finding]:
-    """Notice a learner that shifts the odds by itself, through these settings."""
-    if not found:
-        return []
-    effect = (
-        "The recalibration takes that shift out again"
-        if recalibrated
-        else "The formula knows nothing of that shift, so the probabilities are wrong"
-    )
-    return [
-        Finding(
-            "class_weights",
-            "info" if recalibrated else "warning",
-            f"The learner weights the classes itself ({', '.join(found)}). {effect}.",
-            'Remove the class weights: sampling does their job. Or use calibration="auto".',
+def about_route(route: Route, name: str) -> list[Finding]:
+    """Say how a learner that takes no offsets met the informed sample."""
+    if route is Route.WEIGHTS:
+        message = (
+            f"{name} learnt the informed sample with weights of 1 / keep rate. The pilot is no "
+            "part of its score, so its constraints and its choice of columns hold."
         )
-    ]
+        return [Finding("weighted_sample", "info", message, "None is needed.")]
+    if route is Route.PILOT_TERM:
+        message = (
+            f"The informed sample hides what the pilot knew, so the pilot is part of the score, "
+            f"and {name}'s own importances don't describe the population."
+        )
+        remedy = 'To interpret the learner, use sampling="uniform".'
+        return [Finding("distorted_importances", "info", message, remedy)]
+    return []
 
 
-def distorted_importances(name: str) -> Finding:
-    """Say that a learner fitted to an informed sample is no description of the population."""
-    return Finding(
-        "distorted_importances",
-        "info",
-        f"The informed sample hides what the pilot knew, so {name}'s own coefficients and "
-        "importances don't describe the population. The probabilities are not affected.",
-        'To interpret the learner, use sampling="uniform".',
-    )
+def scores_reversed(auc: float, positives: int, event: object) -> list[Finding]:
+    """Warn of scores that clearly rank the events below the other rows."""
+    if auc >= 0.5 - 1 / np.sqrt(positives):
+        return []
+    message = f"The scores run backwards: their ROC AUC for {event!r} is {auc:.2f}."
+    remedy = "Use the other class's scores, or name the other label as the event."
+    return [Finding("scores_reversed", "warning", message, remedy)]
 
 
 def slope_finding(slope: float, interval: tuple[float, float], remedy: str) -> list[Finding]:

@@ -9,13 +9,14 @@ from scipy.special import expit
 
 from rareodds._core.curve import Curve
 from rareodds._core.decision import Decision
+from rareodds._core.errors import unknown_column
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
 from rareodds._core.results import Finding
 from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
 from rareodds._core.threads import count_threads
 from rareodds._core.types import Bools, Floats, Ints, Rate
-from rareodds._features.frames import Header
+from rareodds._features.frames import Header, column_names, select
 from rareodds._features.rule_inputs import flag_by_costs
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import PortableTrees
@@ -55,10 +56,24 @@ class FittedModel:
 
     def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
+        X = self.prepared(X)
         if self.curve is None and (own := self.margin.own_probabilities(X)) is not None:
             return own
         p = self.from_margin(self.margin.logits(X), X, trained_keep_rate)
         return both_columns(p, self.labels.index)
+
+    def prepared(self, X: Any) -> Any:
+        """X as a user's own learner needs it: in the order of training, and with no new gaps."""
+        if self.margin.encodes:
+            return X
+        wanted, names = self.header.names, column_names(X)
+        if wanted is not None and names is not None and names != wanted:
+            position = {name: at for at, name in enumerate(names)}
+            for name in () if self.schema is None else self.schema.names:
+                if name not in position:
+                    raise unknown_column(name, names, "these rows, and the model needs it")
+            X = select(X, [position[name] for name in wanted if name in position])
+        return self.schema.filled(X) if self.schema and self.margin.needs_typical_values else X
 
     def event_probability(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """The event's column of `probabilities`."""
@@ -73,7 +88,7 @@ class FittedModel:
             rate = scores.rate_or_default(trained_keep_rate)
             log_rate = np.log(read_trained_rates(rate, len(margin)))
         if self.pilot is not None:
-            log_rate = log_rate + self.pilot.log_rates(X, count_threads(self.n_jobs)).mean(axis=0)
+            log_rate = log_rate + self.pilot.log_rate(X, count_threads(self.n_jobs))
         return self.curve(margin, log_rate)
 
     def flags(self, p: Floats, X: Any) -> Bools:

@@ -1,17 +1,21 @@
 """The one fit, for rows from anywhere: sample, train, calibrate, decide."""
 
+import warnings
 from dataclasses import dataclass, replace
 
 from rareodds._core.decision import Decision, Scored, choose
 from rareodds._core.errors import InputError
 from rareodds._core.results import Finding
+from rareodds._features.gaps import NewGapsWarning
+from rareodds._features.schema import NewLevelsWarning
 from rareodds._features.screening import screen
+from rareodds._features.target_encoding import worth_encoding
 from rareodds._learners.protocol import Learner
 from rareodds._models import diagnosis
 from rareodds._models.calibration import calibrate
 from rareodds._models.fitted import FittedModel
 from rareodds._models.training import Trained, train
-from rareodds._sampling.drawing import draw
+from rareodds._sampling.drawing import draw, uniform_fallback, unsuited
 from rareodds._sampling.settings import Settings
 from rareodds._sampling.source import RowSource
 
@@ -45,29 +49,51 @@ def fit(source: RowSource, learner: Learner, settings: Settings) -> Fit:
 def sample_and_train(source: RowSource, learner: Learner, settings: Settings) -> Uncalibrated:
     """The first half of `fit`."""
     learner = prepare(learner, settings)
-    sample = draw(source, learner, settings)
-    schema = source.schema(learner, sample)
-    trained = train(learner, sample, source.labels, schema, settings)
+    trained = _train_on_sample(source, learner, settings)
+    sample, schema = trained.sample, trained.training.schema
     findings = [*sample.findings]
+    if trained.has_pilot_term and not _reads_what_the_pilot_does(trained):
+        trained = _train_on_sample(source, learner, replace(settings, sampling="uniform"))
+        sample, findings = trained.sample, [uniform_fallback(unsuited(learner))]
     findings += diagnosis.few_positives(sample.rows.positives, "The training rows")
     if schema is not None:
         findings += screen(sample.X, sample.population, schema)
-    if sample.pilot is not None and not trained.offsets:
-        findings.append(diagnosis.distorted_importances(learner.name))
+    if sample.pilot is not None:
+        findings += diagnosis.about_route(learner.route, learner.name)
     return Uncalibrated(trained, sample.share * source.census.keep_rate, findings)
+
+
+def _train_on_sample(source: RowSource, learner: Learner, settings: Settings) -> Trained:
+    sample = draw(source, learner, settings)
+    schema, counts = source.schema(learner, sample), None
+    if schema is not None and (names := learner.columns_to_count(schema)):
+        counted = source.count_values(schema, names, sample, settings)
+        schema = schema.with_counts(counted.columns)
+        counts = worth_encoding(counted, sample.rows.y) if learner.takes_counts else None
+    return train(learner, sample, source.labels, schema, counts, settings)
+
+
+def _reads_what_the_pilot_does(trained: Trained) -> bool:
+    sample, fit = trained.sample, trained.fit
+    assert sample.pilot is not None
+    names = [feature.name for feature in sample.pilot.schema.features if feature.width]
+    fitted = fit.margin.shown() + (fit.refit.shown() if fit.refit else [])
+    return all(trained.learner.confirms(each, sample.X, sample.rows.y, names) for each in fitted)
 
 
 def finish(uncalibrated: Uncalibrated, settings: Settings) -> Fit:
     """The second half: fit the curve and choose the threshold, both on held-out scores."""
     trained = uncalibrated.trained
     sample = trained.sample
-    model, scored = calibrate(trained, settings)
+    with warnings.catch_warnings():
+        # The discarded rows may hold what the sample lacked, which is no news to the user.
+        warnings.simplefilter("ignore", NewGapsWarning)
+        warnings.simplefilter("ignore", NewLevelsWarning)
+        calibrated = calibrate(trained, settings)
+    model, scored = calibrated.model, calibrated.scored
     decision = replace(choose(scored, settings.rule), pos_label=model.labels.positive)
-    held = trained.held_out(trained.held & sample.trains)
-    findings = [*uncalibrated.findings, *diagnosis.about_curve(held, model.curve)]
-    findings += decision.findings
-    if settings.calibration == "formula" or (settings.fits_curve and trained.log_overall < 0):
-        findings += diagnosis.class_weights(trained.learner.class_weights(), settings.fits_curve)
+    findings = [*uncalibrated.findings, *calibrated.findings]
+    findings += [*diagnosis.about_curve(trained.for_curve(), model.curve), *decision.findings]
     model = replace(
         model,
         rule=settings.rule,

@@ -1,11 +1,14 @@
 """The state of estimators that release 0.1 pickled, which held a model's parts singly."""
 
-from dataclasses import replace
 from typing import Any
 
 from rareodds._features.frames import Header
+from rareodds._learners.builtin import TreeLearner
+from rareodds._learners.lightgbm import LightGBMLearner
 from rareodds._learners.protocol import Margin
 from rareodds._learners.registry import adapt
+from rareodds._learners.scikit_margins import DecisionMargin, EstimatorMargin
+from rareodds._learners.xgboost import XGBoostLearner, XGBoostMargin
 from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import GivenScores
 from rareodds._sampling.pilot import Pilot
@@ -35,9 +38,11 @@ def _calibrator(state: dict[str, Any], labels: Any) -> dict[str, Any]:
 
 def _classifier(state: dict[str, Any], labels: Any) -> dict[str, Any]:
     predictor, names = state.pop("_predictor"), state.get("feature_names_in_")
+    state["estimators_"] = [predictor.scorer.estimator]
     pilot = predictor.pilot
     if pilot is not None:
-        pilot = Pilot(pilot.encoder, pilot.members, pilot.mean_negative, pilot.level, pilot.cap)
+        kept = (pilot.members, pilot.mean_negative, pilot.level, pilot.cap)
+        pilot = Pilot(pilot.encoder, *kept, geometric=True)
     return {
         "margin": _margin(predictor.scorer, labels),
         "schema": state.pop("_schema"),
@@ -49,8 +54,15 @@ def _classifier(state: dict[str, Any], labels: Any) -> dict[str, Any]:
 
 
 def _margin(scorer: Any, labels: Any) -> Margin:
-    learner = adapt(scorer.estimator)
-    margin: Any = learner.margin(labels, scorer.intercept)
-    if not learner.gives_probabilities:
-        margin = replace(margin, shift=scorer.shift, unit=scorer.unit)
-    return margin  # type: ignore[no-any-return]
+    estimator, learner = scorer.estimator, adapt(scorer.estimator)
+    if not hasattr(estimator, "predict_proba"):
+        return DecisionMargin(estimator, labels, scorer.shift, scorer.unit)
+    if isinstance(learner, TreeLearner | LightGBMLearner):
+        return learner.margin(labels, scorer.intercept, None)
+    if (
+        isinstance(learner, XGBoostLearner)
+        and estimator.objective == "binary:logistic"
+        and "XGBRF" not in learner.name
+    ):
+        return XGBoostMargin(estimator, labels, scorer.intercept)
+    return EstimatorMargin(estimator, labels)

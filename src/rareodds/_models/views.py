@@ -15,9 +15,10 @@ from rareodds._learners.builtin import TreeClassifier, TreeMargin, trees_of
 from rareodds._learners.conventions import record_header
 from rareodds._models.fitted import FittedModel
 from rareodds._models.released import upgraded
+from rareodds._models.self_check import CLASS_WEIGHTS, LEVEL_OFF
 
 # The findings which mean that a model doesn't do as it was asked.
-_LOUD = (UNMET, "class_weights", "keep_rate_is_label")
+_LOUD = (UNMET, CLASS_WEIGHTS, LEVEL_OFF, "keep_rate_is_label")
 
 
 # The model's fields that an estimator shows, with an underscore after each name.
@@ -71,7 +72,8 @@ def adopt(estimator: ModelHolder, model: FittedModel) -> None:
     shown |= {"classes_": model.labels.classes, "pos_label_": model.labels.positive}
     if model.given_scores is None:
         shown |= {f"{name}_": getattr(model, name) for name in _SAMPLED}
-        shown["estimator_"] = model.margin.shown()
+        shown["estimators_"] = model.margin.shown()
+        shown["estimator_"] = shown["estimators_"][0]
         record_header(estimator, model.header)
     for name, value in shown.items():
         setattr(estimator, name, value)

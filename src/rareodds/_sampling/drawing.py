@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from rareodds._core.results import Finding
-from rareodds._learners.protocol import Learner
+from rareodds._learners.protocol import Learner, Route
 from rareodds._sampling.pilot import LEAST_POSITIVES, fit_pilot
 from rareodds._sampling.settings import Settings
 from rareodds._sampling.sieve import Sample, Sieve
@@ -30,6 +30,8 @@ def plan_sieve(source: RowSource, learner: Learner, settings: Settings) -> Sieve
     uniform = Sieve.uniform(kept, census.negatives, settings)
     if settings.sampling == "uniform":
         return uniform
+    if learner.route is Route.UNIFORM:
+        return _fall_back(uniform, unsuited(learner))
     if census.positives < LEAST_POSITIVES:
         return _fall_back(uniform, _TOO_FEW)
     settings.progress("training the pilot")
@@ -43,10 +45,23 @@ def plan_sieve(source: RowSource, learner: Learner, settings: Settings) -> Sieve
     return Sieve.informed(kept, census.negatives, settings, fit)
 
 
+def unsuited(learner: Learner) -> str:
+    """Why a learner on the uniform route gets no informed sample."""
+    return (
+        f"weights don't suit this {learner.name}, and a pilot inside the score might break its "
+        "constraints or read a column that it doesn't"
+    )
+
+
 def _fall_back(uniform: Sieve, reason: str) -> Sieve:
+    return replace(uniform, findings=(uniform_fallback(reason),))
+
+
+def uniform_fallback(reason: str) -> Finding:
+    """Say why no pilot was used."""
     message = f"The negatives were sampled uniformly, because {reason}."
     remedy = "The probabilities are still right. Keep more negatives if the log loss suffers."
-    return replace(uniform, findings=(Finding("uniform_fallback", "info", message, remedy),))
+    return Finding("uniform_fallback", "info", message, remedy)
 
 
 def _kept_everything(settings: Settings, negatives: int) -> tuple[Finding, ...]:

@@ -8,12 +8,15 @@ import numpy as np
 from rareodds._core.draws import generator
 from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
+from rareodds._core.parts import Parts
 from rareodds._core.rate_spec import KEEP_RATE
 from rareodds._core.rows import Rows
 from rareodds._core.sampling import random_of_each
-from rareodds._core.types import Bools
+from rareodds._core.types import Bools, Ints
 from rareodds._features import frames
 from rareodds._features.schema import Schema
+from rareodds._features.target_encoding import count_in_memory
+from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.protocol import Learner
 from rareodds._sampling.census import Census
 from rareodds._sampling.pilot import Halves, PilotRows
@@ -39,7 +42,9 @@ class MemoryRows(RowSource):
             self._positions = np.flatnonzero(rows.weight)
             X, rows = frames.take(X, self._positions), rows.take(self._positions)
         self._X, self._rows = X, rows
-        self.census = Census(rows.positives, len(rows) - rows.positives, rows.overall_keep_rate())
+        times = None if rows.time is None else rows.time[rows.y]
+        negatives = len(rows) - rows.positives
+        self.census = Census(rows.positives, negatives, rows.overall_keep_rate(), times)
 
     def refuse_impossible(self, learner: Learner, settings: Settings) -> None:
         if self.schema(learner) is None and settings.sampling == "informed":
@@ -68,10 +73,36 @@ class MemoryRows(RowSource):
             scored_by = self._halves(settings)[0].scored_by[near]
             matrix = pilot.schema.transform(X)
             hardness = pilot.crossed_hardness(matrix, near, scored_by, settings.threads)
-        candidates = Candidates(self._positions[near], rows.take(near), numbers[:, near], hardness)
+        parted = self._with_parts(near, settings)
+        candidates = Candidates(self._positions[near], parted, numbers[:, near], hardness)
         sample = sieve.sample(candidates, lambda chosen: frames.take(X, near[chosen]))
         splits = self._splits and [split.take(sample.index) for split in self._splits]
         return replace(sample, splits=splits)
+
+    def count_values(
+        self, schema: Schema, names: list[str], sample: Sample, settings: Settings
+    ) -> SampleCounts:
+        rows = self._with_parts(np.arange(len(self._rows)), settings)
+        counts = count_in_memory(self._X, rows, schema, self._parts(settings))
+        assert sample.rows.part is not None
+        return replace(counts, part=sample.rows.part)
+
+    def _parts(self, settings: Settings) -> Parts:
+        parts = Parts.plan(settings.seed, self.census.event_times, settings.gap_for(self._rows))
+        if self._splits and parts.starts is None:
+            folds = len(self._splits) + (len(self._splits) == 1)
+            return replace(parts, count=folds * max(1, parts.count // folds))
+        return parts
+
+    def _with_parts(self, index: Ints, settings: Settings) -> Rows:
+        """Some rows with their parts, each of which lies within one of the user's folds."""
+        parts, rows = self._parts(settings), self._rows.take(index)
+        part = parts.of(rows, self._positions[index])
+        if self._splits and parts.starts is None:
+            held = [split.held[self._positions[index]] for split in self._splits]
+            fold, folds = (held[0], 2) if len(held) == 1 else (np.argmax(held, axis=0), len(held))
+            part = part // folds * folds + fold
+        return replace(rows, part=part)
 
     def _halves(self, settings: Settings) -> tuple[Halves, np.random.Generator]:
         """The same halves at each call, and the generator that drew them."""
@@ -85,7 +116,7 @@ def without_keep_rate(learner: Learner, X: Any, y: Bools, keep_rate: Any) -> Lea
     found = [name for name in frames.column_names(X) or () if name in suspects]
     if not found:
         return learner
-    if keep_rate is not None and (ignoring := learner.ignoring(found)) is not None:
+    if keep_rate is not None and (ignoring := learner.ignoring(found, X)) is not None:
         return ignoring
     schema = learner.schema(X, y)
     if read := [name for name in found if schema is None or name in schema.names]:

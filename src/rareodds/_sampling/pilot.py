@@ -86,6 +86,8 @@ class Pilot:
     mean_negative: float
     level: float = 1.0
     cap: float = 1.0
+    #: Release 0.1 averaged the pilots' log keep rates, and fitted its curves to that.
+    geometric: bool = False
 
     def hardness(self, matrix: Any, member: int, threads: int) -> Floats:
         """How much one pilot would like to keep each row."""
@@ -106,11 +108,18 @@ class Pilot:
         """The keep rates of rows of this hardness."""
         return np.minimum(self.cap, self.level * hard)
 
-    def log_rates(self, X: Any, threads: int) -> Floats:
-        """The log keep rate of new rows: one line for each pilot."""
+    def rates(self, X: Any, threads: int) -> Floats:
+        """Each pilot's keep rate for each row."""
         matrix = self.schema.transform(X)
         each = [self.hardness(matrix, member, threads) for member in range(len(self.members))]
-        return np.log(self.rate(np.array(each)))
+        return self.rate(np.array(each))
+
+    def log_rate(self, X: Any, threads: int) -> Floats:
+        """The log of the chance that a negative like each row was kept, whatever its half."""
+        rates = self.rates(X, threads)
+        return np.asarray(
+            np.log(rates).mean(axis=0) if self.geometric else np.log(rates.mean(axis=0))
+        )
 
 
 @dataclass(frozen=True)
@@ -134,6 +143,7 @@ def fit_pilot(
     if not parts or any(_too_few(rows.y[own]) for own in parts):
         return None
     matrix = schema.transform(drawn.X)
+    schema = schema.with_typical_values(matrix, None)
     weight = at_least_counts(rows.training_weight())
 
     def grow(member: int) -> TreeEnsemble:

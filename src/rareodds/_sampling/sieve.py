@@ -23,7 +23,7 @@ PROBE = 2000
 class Sample:
     """The rows to train on, and spare negatives that are only ever scored.
 
-    The spare ones make the threshold's false positives less of a guess.
+    The spare ones make the curve's level and the threshold's false positives less of a guess.
     """
 
     X: Any
@@ -36,6 +36,8 @@ class Sample:
     rate: Floats
     #: The chance that it is here at all, if only to be scored.
     inclusion_probability: Floats
+    #: The chance that it trains or is a probe.
+    close_rate: Floats
     #: The share of the source's negatives that train.
     share: float
     pilot: Pilot | None = None
@@ -75,7 +77,7 @@ class Sieve:
 
     kept: int
     available: int
-    #: The share of the negatives that are kept besides, to be scored for the threshold alone.
+    #: The share of the negatives that are kept besides, only to be scored.
     spare: float = 0.0
     pilot: Pilot | None = None
     #: The hardness of a uniform sample of the negatives.
@@ -150,6 +152,7 @@ class Sieve:
             probes=(close & ~drawn)[here],
             rate=rate,
             inclusion_probability=1 - (1 - close_rate) * (1 - self.spare),
+            close_rate=close_rate,
             share=share,
             pilot=pilot,
             findings=self.findings,
@@ -157,9 +160,13 @@ class Sieve:
 
 
 def spare_rate(settings: Settings, kept: int, available: int, *, informed: bool) -> float:
-    """The share of the negatives to score for the threshold alone."""
+    """The share of the negatives to score without training on them."""
     rule = settings.rule
-    # Where the F-score peaks, an informed sample already holds most of the false positives.
-    if not isinstance(rule, Rule) or cuts_by_row(rule) or (informed and isinstance(rule, MaxF)):
+    for_threshold = isinstance(rule, Rule) and not cuts_by_row(rule)
+    # An informed sample already holds most of the negatives that score high: enough for the curve,
+    # and for the false positives where the F-score peaks.
+    if informed and (not for_threshold or isinstance(rule, MaxF)):
+        return 0.0
+    if not for_threshold and not settings.fits_curve:
         return 0.0
     return min(1.0, float(np.clip(10 * kept, 100_000, 500_000)) / available)

@@ -4,6 +4,7 @@ from typing import Protocol
 
 from rareodds._core.labels import Labels
 from rareodds._features.schema import Schema
+from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.protocol import Learner
 from rareodds._sampling.census import Census
 from rareodds._sampling.pilot import PilotRows
@@ -31,4 +32,9 @@ class RowSource(Protocol):
         """A uniform sample of each class, of about the census's `pilot_sizes`."""
 
     def sift(self, sieve: Sieve, settings: Settings) -> Sample:
-        """Put every row through the sieve. The sample's rows hold what the rule reads."""
+        """Put every row through the sieve. The sample's rows hold their parts and rule columns."""
+
+    def count_values(
+        self, schema: Schema, names: list[str], sample: Sample, settings: Settings
+    ) -> SampleCounts:
+        """Count these columns' values in all rows, unless `schema` already lists them all."""

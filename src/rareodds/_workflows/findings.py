@@ -6,7 +6,7 @@ from rareodds._core.intervals import event_rate_interval
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
-from rareodds._models.diagnosis import slope_finding
+from rareodds._models.diagnosis import scores_reversed, slope_finding
 from rareodds._workflows.evaluation import Evaluation
 
 RECALIBRATE = "Recalibrate on held-out rows, with Calibrator or `rareodds calibrate`."
@@ -16,14 +16,9 @@ def calibration_findings(
     result: Evaluation, trained_keep_rate: float | None, corrected_here: bool
 ) -> list[Finding]:
     """Explain a level or a slope that is clearly off."""
-    if (
-        result.roc_auc < 0.5 - 1 / np.sqrt(result.counts.positives)
-        and result.intervals.get("roc_auc", (0, 0))[1] < 0.5
-    ):
-        auc = f"{result.roc_auc:.2f}"
-        message = f"The scores run backwards: their ROC AUC for {result.pos_label!r} is {auc}."
-        remedy = "Use the other class's scores, or name the other label as the event."
-        return [Finding("scores_reversed", "warning", message, remedy)]
+    backwards = scores_reversed(result.roc_auc, result.counts.positives, result.pos_label)
+    if backwards and result.intervals.get("roc_auc", (0, 0))[1] < 0.5:
+        return backwards
     ratio, shift = result.predicted_over_observed, result.calibration_intercept
     error = 3 / np.sqrt(result.counts.positives)
     low, high = result.intervals.get("predicted_over_observed", (ratio, ratio))
@@ -37,13 +32,13 @@ def calibration_findings(
     if ratio > 1:
         cause = (
             f"as if they came from a model trained on {100 * np.exp(shift):.2g}% of the negatives "
-            "or with class weights"
+            "or with class weights, unless the rows have drifted from those that it learnt"
         )
         remedy = (
             "Check the trained keep rate, and look for class weights."
             if corrected_here
-            else "Give the rate at which its training rows were sampled (trained_keep_rate, or "
-            "--trained-keep-rate)."
+            else "If the scores were never corrected, give the rate at which its training rows "
+            "were sampled (trained_keep_rate, or --trained-keep-rate)."
         )
         return [
             Finding("looks_uncorrected", "warning", f"{level}, {cause}.", f"{remedy} {RECALIBRATE}")
@@ -55,7 +50,7 @@ def calibration_findings(
         "Apply the formula once only: leave out the trained keep rate if the scores are already "
         "corrected. If these rows are themselves a sample, give their keep rate."
     )
-    message = f"{level}, as if the formula had been applied twice."
+    message = f"{level}, as if the formula had been applied twice, or the rows have drifted."
     return [Finding("looks_corrected_twice", "warning", message, remedy)]
 
 
@@ -98,13 +93,23 @@ def drift(train: Rows, test: Rows) -> list[Finding]:
         test_low <= train_high and train_low <= test_high
     ):
         return []
+    moved = (
+        f"The event's share moved from {100 * before:.3g}% of the training rows to "
+        f"{100 * after:.3g}% of the test rows"
+    )
+    as_they_are = np.average(test.y, weights=test.weight)
+    if test.sampled and abs(np.log(as_they_are / before)) < abs(np.log(after / before)) / 2:
+        message = (
+            f"{moved}, which were weighted by a keep rate. Without it their share is "
+            f"{100 * as_they_are:.3g}%, so they look as if they were never sampled."
+        )
+        remedy = "Give them their own rate: test_keep_rate=1, or --test-keep-rate 1."
+        return [Finding("test_looks_unsampled", "warning", message, remedy)]
     return [
         Finding(
             "base_rate_drift",
             "warning",
-            f"The event's share moved from {100 * before:.3g}% of the training rows to "
-            f"{100 * after:.3g}% of the test rows, so no model fitted on the first is calibrated "
-            "on the second.",
+            f"{moved}, so no model fitted on the first is calibrated on the second.",
             "Recalibrate on recent rows, or use shift_prevalence. If the latest labels are still "
             "arriving, leave those rows out (until=, or --until).",
         )

@@ -36,6 +36,8 @@ class HoldoutPlan:
     test: Any = None
     test_from: Any = None
     until: Any = None
+    #: How the test rows were sampled, if not as the others were.
+    test_keep_rate: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,8 +66,6 @@ class Holdout:
         learner = without_keep_rate(learner, self.X, self.rows.y, self.keep_rate)
         source = MemoryRows(self.X, self.rows, self.labels.as_pair(), settings)
         uncalibrated = sample_and_train(source, learner, settings)
-        # Variants that share this fit share these scores too, and each should count their time.
-        _ = uncalibrated.trained.unseen
         return uncalibrated, clock.perf_counter() - start
 
     def scored(self, p: Floats) -> Scored:
@@ -98,6 +98,11 @@ def hold_out(X: Any, y: Any, plan: HoldoutPlan, settings: Settings, **given: Any
             f"Pass only one of {' and '.join(ways)}.",
             cli=f"Use only one of {flags}.",
         )
+    if plan.test_keep_rate is not None and plan.test is None:
+        raise InputError(
+            "A keep rate is given for test rows, but they are split from the training rows.",
+            "Pass test=, or drop test_keep_rate.",
+        )
     X = frames.indexable(X)
     rows, labels = read_rows(y, **given)
     frames.check_lengths(X, len(rows))
@@ -106,7 +111,10 @@ def hold_out(X: Any, y: Any, plan: HoldoutPlan, settings: Settings, **given: Any
         raise InputError("A date is given, but no time.", "Pass time=.", cli="Add --time COL.")
     rate = given.get("keep_rate")
     if isinstance(plan.test, tuple) and len(plan.test) == 2:
+        if plan.test_keep_rate is not None:
+            given |= {"keep_rate": None}
         X_test, test = _separate(*plan.test, labels, settings, given)
+        test = _with_rate(test, plan.test_keep_rate)
         return Holdout(
             X=X,
             rows=rows,
@@ -134,7 +142,7 @@ def hold_out(X: Any, y: Any, plan: HoldoutPlan, settings: Settings, **given: Any
         X=frames.take(X, train),
         rows=replace(rows.take(train), coverage=coverage),
         X_test=frames.take(X, held),
-        test=rows.take(held),
+        test=_with_rate(rows.take(held), plan.test_keep_rate),
         test_index=held,
         source_rows=len(rows),
         labels=labels,
@@ -158,6 +166,12 @@ def _separate(
     _need_both_classes(events, labels.positive)
     rows = describe_rows(events, None, given.get("keep_rate"), None, None)
     return X, with_rule_columns(rows, settings.rule, X)
+
+
+def _with_rate(test: Rows, keep_rate: Any) -> Rows:
+    if keep_rate is None:
+        return test
+    return replace(test, keep_rate=describe_rows(test.y, None, keep_rate, None, None).keep_rate)
 
 
 def _need_both_classes(events: Any, event: Any = "the event") -> None:

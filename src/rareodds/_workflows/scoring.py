@@ -11,7 +11,7 @@ from rareodds._core import checks
 from rareodds._core.errors import InputError, one_of
 from rareodds._core.labels import read_labels
 from rareodds._core.odds import both_columns
-from rareodds._learners.scikit import last_step
+from rareodds._learners.scikit_margins import last_step
 from rareodds._workflows.judging import evaluate
 
 _LOSSES = ("log_loss", "normalized_entropy", "brier")

@@ -121,6 +121,7 @@ def study(
     skip_full: bool = False,
     test_size: float | None = None,
     test: Any = None,
+    test_keep_rate: Any = None,
     test_from: Any = None,
     until: Any = None,
     gap: Any = None,
@@ -151,6 +152,8 @@ def study(
         The share of test rows, 0.25 by default. With `time` they are the latest.
     test : (X, y) or boolean mask, optional
         The test rows, in place of a split.
+    test_keep_rate : float or array-like, optional
+        How the negatives of `test` were sampled; 1 if they were not. By default `keep_rate`.
     test_from, until : date or number, optional
         With `time`: where the test period starts, and the moment from which on rows are left out
         because their labels are not in yet.
@@ -182,7 +185,7 @@ def study(
     )
     settings = Settings.of(template, progress or silent)
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
-    plan = HoldoutPlan(test_size, test, test_from, until)
+    plan = HoldoutPlan(test_size, test, test_from, until, test_keep_rate)
     holdout = hold_out(X, y, plan, settings, pos_label=pos_label, **given)
     segments = read_segments(by, holdout.source_rows, holdout.test_index)
     fixed = [each for each in asked if isinstance(each, float)]
@@ -231,7 +234,7 @@ class _StudyRun:
         uncalibrated, seconds = holdout.train(self.learner, settings)
         self.informed = uncalibrated.trained.sample.pilot is not None
         settings.progress("judging on the test rows")
-        margin = uncalibrated.trained.fit.margin.logits(holdout.X_test)
+        logits: dict[int, Floats] = {}
         for name, method in _FITS[fit].items():
             if method and not self.learner.gives_probabilities:
                 continue
@@ -239,7 +242,9 @@ class _StudyRun:
             start = clock.perf_counter()
             model = finish(uncalibrated, own).model
             spent = seconds + clock.perf_counter() - start
-            scored = holdout.scored(model.from_margin(margin, holdout.X_test))
+            if (shared := id(model.margin)) not in logits:
+                logits[shared] = model.margin.logits(model.prepared(holdout.X_test))
+            scored = holdout.scored(model.from_margin(logits[shared], holdout.X_test))
             self.models[name] = self._classifier(model, own)
             self.judged[name] = scored, self._judge(name, model, scored, spent)
 

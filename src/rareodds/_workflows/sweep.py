@@ -97,6 +97,7 @@ def sweep(
     skip_full: bool = False,
     test_size: float | None = None,
     test: Any = None,
+    test_keep_rate: Any = None,
     test_from: Any = None,
     until: Any = None,
     gap: Any = None,
@@ -134,7 +135,7 @@ def sweep(
     )
     settings = Settings.of(template, progress or silent)
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
-    plan = HoldoutPlan(test_size, test, test_from, until)
+    plan = HoldoutPlan(test_size, test, test_from, until, test_keep_rate)
     holdout = hold_out(X, y, plan, settings, pos_label=pos_label, **given)
     rates = _rates(keep, holdout)
     learner = as_learner(estimator)

@@ -27,5 +27,5 @@ def evaluate(
 
     with progress() as observer:
         file = ScoreFile(reading.file(data, observer), roles, score, trained_keep_rate or (), scale)
-        reported = evaluate_file(file, deciding.one(0.5), by, report_files(out))
+        reported = evaluate_file(file, deciding.one(None), by, report_files(out))
     deliver(reported, out, json)

@@ -121,6 +121,10 @@ class TestingFlags:
     test: Annotated[
         str | None, option("--test", "FILE", "Splits", "A separate file of test rows.")
     ] = None
+    test_keep_rate: Annotated[
+        str | None,
+        option("--test-keep-rate", "RATE", "Splits", "How that file was sampled; 1 if it was not."),
+    ] = None
     test_from: Annotated[
         str | None,
         option("--test-from", "WHEN", "Splits", "With --time, where the test period starts."),

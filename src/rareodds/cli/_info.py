@@ -43,6 +43,11 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
             ("learner", f"{facts['learner']}, {facts['trees']:,} trees"),
             ("features", ", ".join(named) + more),
         ]
+        if encoded := [f"{f['values']:,} of {f['name']}" for f in ranked if f["target_encoded"]]:
+            held = f"This file holds values with their event rates: {', '.join(encoded)}."
+            lines.append(
+                ("holds", f"{held} To leave them out, fit with --param target_encoding=false.")
+            )
     if "keep_rate" in facts:
         lines.append(
             ("sample", f"{facts['train_rows']:,} rows, keep rate {facts['keep_rate']:.4g}")

@@ -1,7 +1,7 @@
 """The flags that set a threshold or a rule."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from rareodds._core.errors import InputError
 from rareodds.cli._flags import option
@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 def _deciding(name: str, metavar: str, text: str) -> Any:
     return option(name, metavar, "Threshold", text)
+
+
+Default = TypeVar("Default")
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class RuleFlags:
             raise InputError(f"Several rules are given: {'; '.join(map(str, found))}.", "Keep one.")
         return found[0] if found else None
 
-    def one(self, default: str | float) -> "Rule | float | str":
+    def one(self, default: Default) -> "Rule | float | Default":
         """The rule or the fixed threshold, for a command that takes just one."""
         rule = self.rule()
         given: list[Rule | float] = [*([] if rule is None else [rule]), *(self.threshold or [])]

@@ -18,6 +18,7 @@ from rareodds._sampling.census import Census
 
 SQL = DIALECTS["spark"]
 Y, WEIGHT, RATE, GROUP, TIME = (PREFIX + name for name in ("y", "weight", "rate", "group", "time"))
+PART = PREFIX + "part"
 
 _MOST_CLASSES = 1000
 
@@ -146,8 +147,9 @@ def _recount(frame: DataFrame, roles: FrameRoles) -> tuple[DataFrame, Census]:
 
 def rows_of(table: pa.Table) -> Rows:
     """The rows that the columns of fixed names describe."""
-    weight, rate, group, time = (
+    weight, rate, group, time, part = (
         table[name].to_numpy() if name in table.column_names else None
-        for name in (WEIGHT, RATE, GROUP, TIME)
+        for name in (WEIGHT, RATE, GROUP, TIME, PART)
     )
-    return replace(describe_rows(table[Y].to_numpy(), weight, rate, None, time), groups=group)
+    rows = describe_rows(table[Y].to_numpy(), weight, rate, None, time)
+    return replace(rows, groups=group, part=part)

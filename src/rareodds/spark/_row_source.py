@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pyarrow as pa
@@ -10,9 +12,13 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DoubleType, StructField, StructType
 
 from rareodds._core.errors import InputError
+from rareodds._core.parts import Parts
 from rareodds._core.progress import silent
+from rareodds._core.rows import Rows
 from rareodds._export.sql.dialects import PREFIX
 from rareodds._features import frames
+from rareodds._features.schema import Schema
+from rareodds._features.value_counts import SampleCounts
 from rareodds._files.memory import memory_limit, read_size
 from rareodds._learners.protocol import Learner
 from rareodds._sampling.capacity import refuse_oversize
@@ -21,7 +27,19 @@ from rareodds._sampling.settings import Settings
 from rareodds._sampling.sieve import PROBE, Candidates, Sample, Sieve
 from rareodds._sampling.source import RowSource
 from rareodds._sampling.streams import Chunk, completed
-from rareodds.spark._labelled import RATE, SQL, TIME, FrameRoles, LabelledFrame, Y, column, rows_of
+from rareodds.spark._counting import count_values
+from rareodds.spark._labelled import (
+    GROUP,
+    PART,
+    RATE,
+    SQL,
+    TIME,
+    FrameRoles,
+    LabelledFrame,
+    Y,
+    column,
+    rows_of,
+)
 
 KEY, FIRST, SECOND, HARDNESS = (PREFIX + name for name in ("key", "first", "second", "hardness"))
 
@@ -44,9 +62,10 @@ class SparkRows(RowSource):
         self._features = [n for n in df.columns if n not in {*labelled.reserved, identifier}]
         self._needed = [KEY, *labelled.own, *self._features]
         self.labels, self.census = labelled.labels.as_pair(), labelled.census
+        self._events = Rows(np.ones(0, bool))
         if TIME in self.frame.columns:
-            events = rows_of(self.frame.where(Y).select(Y, TIME).toArrow())
-            self.census = replace(self.census, event_times=events.time)
+            self._events = rows_of(self.frame.where(Y).select(Y, TIME).toArrow())
+            self.census = replace(self.census, event_times=self._events.time)
 
     def refuse_impossible(self, learner: Learner, settings: Settings) -> None:
         types = [self.frame.schema[name].dataType.typeName() for name in self._features]
@@ -67,13 +86,35 @@ class SparkRows(RowSource):
 
     def sift(self, sieve: Sieve, settings: Settings) -> Sample:
         bound = sieve.level_for(_MARGIN * (sieve.kept + PROBE))
-        table = _collect(self.admitted(sieve, settings, bound, self._needed))
+        admitted = self.admitted(sieve, settings, bound, self._needed)
+        table = _collect(self._with_parts(admitted, settings)[0])
         chunk = _chunk(table, self._features)
         numbers = np.array([table[FIRST], table[SECOND]])
         hardness = table[HARDNESS].to_numpy()
         candidates = Candidates(np.arange(len(table)), chunk.rows, numbers, hardness)
         sample = sieve.sample(candidates, lambda index: frames.take(chunk.X, index), bound)
         return completed(sample, settings)
+
+    def count_values(
+        self, schema: Schema, names: list[str], sample: Sample, settings: Settings
+    ) -> SampleCounts:
+        frame, parts = self._with_parts(self.frame, settings)
+        number = F.xxhash64(KEY, F.lit(f"value:{settings.seed}"))
+        assert sample.rows.part is not None
+        counts = count_values(frame, names, parts.count, number)
+        return SampleCounts(counts, sample.rows.part, parts)
+
+    def _with_parts(self, frame: DataFrame, settings: Settings) -> tuple[DataFrame, Parts]:
+        """Add each row's part, by Spark's own hash where it is random."""
+        events = self._events
+        parts = Parts.plan(settings.seed, events.time, settings.gap_for(events))
+        if parts.starts is None:
+            unit = GROUP if GROUP in frame.columns else KEY
+            part = F.pmod(F.xxhash64(unit, F.lit(f"part:{settings.seed}")), parts.count)
+        else:
+            time = F.col(TIME).cast("double")
+            part = reduce(add, ((time >= float(start)).cast("int") for start in parts.starts))
+        return frame.withColumn(PART, part), parts
 
     def admitted(
         self, sieve: Sieve, settings: Settings, level: float, names: list[str]

@@ -12,7 +12,7 @@ import rareodds as ro
 from rareodds._export.sql import dialects
 from rareodds._models.views import model_of
 
-from helpers import load_table, real_table, run
+from helpers import load_table, real_table, run, simulate_ads
 
 LEVELS = [
     "it's",
@@ -65,8 +65,8 @@ def with_edge_cases(table, model):
         rows.append(rows[0] | {name: None})
     for feature in portable.schema.features:
         if feature.kind == "category":
-            text = not pa.types.is_integer(table[feature.name].type)
-            rows.append(rows[1] | {feature.name: "never seen" if text else 99})
+            text = isinstance(table[feature.name].drop_null()[0].as_py(), str)
+            rows.append(rows[1] | {feature.name: "never seen" if text else 999})
     splits = [
         split
         for tree in portable.ensemble.plain()[:12]
@@ -74,7 +74,11 @@ def with_edge_cases(table, model):
     ]
     for at, (slot, threshold) in enumerate(splits):
         name = portable.schema.slots[slot][0].name
-        if pa.types.is_floating(table[name].type) and threshold < 1e30:
+        if (
+            portable.schema.slots[slot][0].kind == "number"
+            and pa.types.is_floating(table[name].type)
+            and threshold < 1e30
+        ):
             near = (threshold, np.nextafter(threshold, 1e300), np.nan)
             rows += [rows[at % 300] | {name: value} for value in near]
     return pa.Table.from_pylist(rows, table.schema)
@@ -93,7 +97,7 @@ def assert_same(engine, model, table, p, flagged, **options):
 
 def assert_same_classifier(engine, model, table):
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*never saw")
+        warnings.filterwarnings("ignore", ".*(never saw|are missing in)")
         p = model.predict_proba(table)[:, list(model.classes_).index(model.pos_label_)]
         assert_same(engine, model, table, p, model.predict(table) == model.pos_label_)
 
@@ -112,6 +116,19 @@ def test_an_engine_gives_pythons_probabilities_and_flags(engine, options):
     assert_same_classifier(
         engine, model, rows.drop_columns("zero_free").append_column("zero_free", pa.array(costs))
     )
+
+
+@pytest.mark.parametrize("kind", ["text", "integers", "floats"])
+def test_a_column_of_many_values_is_a_table_to_join(engine, kind):
+    X, y, _ = simulate_ads(8000, 0, ads=120, intercept=-3)
+    number = X["ad"].str[2:].astype(int)
+    ads = (X["ad"] + np.array(LEVELS)[number % 8]).tolist() if kind == "text" else number.tolist()
+    ads[::50] = [None] * 160
+    table = pa.table({NAME: pa.array(ads, pa.float64() if kind == "floats" else None), "x": X["x"]})
+    learner = ro.BoostedTrees(15, categorical_features=[NAME])
+    model = ro.DownsampledClassifier(learner, keep=0.5, random_state=0).fit(table, y)
+    assert "LEFT JOIN" in ro.to_sql(model, dialect=engine.dialect, table="payments")
+    assert_same_classifier(engine, model, with_edge_cases(table, model))
 
 
 def test_a_users_lightgbm_classifier_is_exported_too(engine):

@@ -1,17 +1,30 @@
 """How each engine spells names, values and the few functions that differ."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from rareodds._core.draws import HEX_DIGITS
 from rareodds._core.errors import InputError, one_of
 
-#: Columns to compute, by name. Each stage may use the columns of those before it.
-Stage = Mapping[str, str]
-
 #: What the names of intermediate columns start with.
 PREFIX = "rareodds_"
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A table of constants, joined on its first column. A row that it lacks gets NULLs."""
+
+    key: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+
+#: Columns to compute, by name, or to join. Each stage may use the columns of those before it.
+Stage = Mapping[str, str] | Lookup
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,9 @@ class SqlDialect:
     def _complaint(self, message: str, value: str) -> str:
         return f"{self.string(message + ': ')} || COALESCE({self.as_text(value)}, 'NULL')"
 
-    def query(self, table: str, stages: Sequence[Stage], added: Stage, where: str = "") -> str:
+    def query(
+        self, table: str, stages: Sequence[Stage], added: Mapping[str, str], where: str = ""
+    ) -> str:
         """The table's columns and the `added` ones, for the rows that meet a condition."""
         helpers = [name for stage in stages for name in stage]
         return self._staged(
@@ -102,8 +117,11 @@ class SqlDialect:
     def _staged(self, table: str, stages: Sequence[Stage], columns: str, where: str) -> str:
         steps, source = [], self._source(table)
         for at, stage in enumerate(stages):
-            select = f"SELECT *,\n{_columns(stage)}\n  FROM {source}{self.fence}"
-            steps.append(f"{PREFIX}{at} AS (\n  {select}\n)")
+            if isinstance(stage, Lookup):
+                select = f"SELECT * FROM {source} LEFT JOIN {_joined(stage, f'{PREFIX}table{at}')}"
+            else:
+                select = f"SELECT *,\n{_columns(stage)}\n  FROM {source}"
+            steps.append(f"{PREFIX}{at} AS (\n  {select}{self.fence}\n)")
             source = f"{PREFIX}{at}"
         condition = f"\nWHERE {where}" if where else ""
         return "WITH " + ",\n".join(steps) + f"\nSELECT {columns}\nFROM {source}{condition}"
@@ -199,5 +217,11 @@ def _printable(text: str) -> str:
     return text
 
 
-def _columns(stage: Stage) -> str:
+def _columns(stage: Mapping[str, str]) -> str:
     return ",\n".join(f"    {value} AS {name}" for name, value in stage.items())
+
+
+def _joined(lookup: Lookup, name: str) -> str:
+    rows = ",\n".join(f"    ({', '.join(row)})" for row in lookup.rows)
+    table = f"(VALUES\n{rows}\n  ) AS {name}({', '.join(lookup.columns)})"
+    return f"{table} ON {lookup.key} = {lookup.columns[0]}"

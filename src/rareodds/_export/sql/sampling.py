@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rareodds._core.draws import HASH_RANGE, RATE_UNITS, salt
 from rareodds._core.labels import EMPTY_LABELS, label_key
 from rareodds._core.rate_spec import KEEP_RATE, RateSpec
-from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage
+from rareodds._export.sql.dialects import PREFIX, SqlDialect
 from rareodds._export.sql.rate_expression import folded, rate_expression
 
 EVENT, INCOMING, KEEP, NUMBER = (PREFIX + name for name in ("event", "incoming", "keep", "number"))
@@ -27,7 +27,7 @@ class SampleQuery:
     incoming: RateSpec | None = None
     skip_unlabelled: bool = False
 
-    def stages(self, sql: SqlDialect) -> list[Stage]:
+    def stages(self, sql: SqlDialect) -> list[dict[str, str]]:
         """The columns from which `KEPT` and `RATE` follow."""
         incoming = sql.number(1)
         if self.incoming is not None:

@@ -77,7 +77,7 @@ def _unsupported(learner: Any) -> InputError:
 def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
     trees = model.portable()
     if trees is None or trees.ensemble.forest or model.pilot is not None:
-        raise _unsupported(model.margin.shown())
+        raise _unsupported(model.margin.shown()[0])
     stages, second_class = tree_stages(sql, trees)
     margin = second_class if model.labels.index else f"-{second_class}"
     curve = _curve(sql, model.curve or Curve(d=0), sql.number(model.log_rate), logits=True)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 
 from rareodds._core.errors import InputError
-from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage
+from rareodds._export.sql.dialects import PREFIX, Lookup, SqlDialect, Stage
 from rareodds._features.schema import Feature
+from rareodds._features.value_rates import ValueRates
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.plain_trees import ZERO, Missing, Tree
 
@@ -24,14 +25,25 @@ def tree_stages(sql: SqlDialect, portable: PortableTrees) -> tuple[list[Stage], 
         raise InputError("Trees with linear leaves can't be exported.", "Drop linear_tree.")
     codes = _codes_by_feature(trees)
     _refuse_size(sql, len(codes), _MAX_FEATURES, "features")
-    features = {f"{PREFIX}x{at}": _feature(sql, *slots[at], codes[at]) for at in sorted(codes)}
+    lookups, features = {}, {}
+    for at in sorted(codes):
+        feature, part = slots[at]
+        if feature.rates is None:
+            value = _feature(sql, feature, part, codes[at])
+        else:
+            if feature.name not in lookups:
+                lookups[feature.name] = _lookup(sql, feature.name, feature.rates, at)
+            value = _looked_up(sql, lookups[feature.name], part)
+        if feature.typical:
+            value = f"COALESCE({value}, {sql.number(feature.typical[part])})"
+        features[f"{PREFIX}x{at}"] = value
     each = [_branch(sql, tree, tree.root)[0] for tree in trees]
     sums = {
         f"{PREFIX}sum{at // _CHUNK}": _sum(each[at : at + _CHUNK], "\n      ")
         for at in range(0, len(each), _CHUNK)
     }
     mean = f"{_sum(list(sums), ' ')} / {sql.number(len(ensemble.boosters))}"
-    stages: list[Stage] = [stage for stage in (features, sums) if stage]
+    stages: list[Stage] = [*lookups.values(), *(stage for stage in (features, sums) if stage)]
     return stages, f"({mean} + {sql.number(ensemble.intercept)})"
 
 
@@ -62,6 +74,28 @@ def _sum(terms: Sequence[str], space: str) -> str:
     return f"({_sum(terms[:half], space)}{space}+ {_sum(terms[half:], space)})"
 
 
+def _whole_numbers(values: Sequence[str]) -> bool:
+    """In a column of floats, these are written 7.0 by some engines and 7 by others."""
+    return all(re.fullmatch(r"-?(0|[1-9]\d*)", value) for value in values)
+
+
+def _lookup(sql: SqlDialect, name: str, rates: ValueRates, number: int) -> Lookup:
+    key = sql.as_text(sql.name(name))
+    if _whole_numbers(rates.values):
+        key = f"regexp_replace({key}, '[.]0$', '')"
+    rows = [
+        (sql.string(value), sql.number(lift), sql.number(share))
+        for value, lift, share in zip(rates.values, rates.lift, rates.share, strict=True)
+    ]
+    return Lookup(key, [f"{PREFIX}{each}{number}" for each in ("value", "lift", "share")], rows)
+
+
+def _looked_up(sql: SqlDialect, lookup: Lookup, part: int) -> str:
+    """The lift or the share. Blank text is missing, as NULL is."""
+    found, unseen = lookup.columns[1 + part], sql.number(ValueRates.UNSEEN[part])
+    return f"CASE WHEN TRIM({lookup.key}) <> '' THEN COALESCE({found}, {unseen}) END"
+
+
 def _feature(sql: SqlDialect, feature: Feature, part: int, codes: set[int]) -> str:
     column = sql.name(feature.name)
     if feature.kind == "datetime":
@@ -71,8 +105,7 @@ def _feature(sql: SqlDialect, feature: Feature, part: int, codes: set[int]) -> s
         return (seconds, hour, f"{days} + 3 - 7 * FLOOR(({days} + 3) / {sql.number(7)})")[part]
     if feature.kind == "category":
         levels = {feature.levels[code]: code for code in sorted(codes)}
-        # Whole numbers in a column of floats are written 7.0 by some engines and 7 by others.
-        if all(re.fullmatch(r"-?(0|[1-9]\d*)", level) for level in feature.levels):
+        if _whole_numbers(feature.levels):
             levels |= {f"{level}.0": code for level, code in levels.items()}
         cases = " ".join(f"WHEN {sql.string(level)} THEN {code}" for level, code in levels.items())
         return f"CASE {sql.as_text(column)} {cases} ELSE -1 END"
@@ -83,7 +116,8 @@ def _feature(sql: SqlDialect, feature: Feature, part: int, codes: set[int]) -> s
         )
     number = sql.as_double(column, boolean=feature.stored_as == "boolean")
     # LightGBM's own classifier may have been told that some numbers are category codes.
-    return f"COALESCE(FLOOR({number}), -1)" if codes else number
+    missing = sql.number(feature.typical[0]) if feature.typical else "-1"
+    return f"COALESCE(FLOOR({number}), {missing})" if codes else number
 
 
 def _branch(sql: SqlDialect, tree: Tree, node: int) -> tuple[str, int]:

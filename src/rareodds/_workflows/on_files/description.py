@@ -30,5 +30,14 @@ def _trees(trees: PortableTrees) -> dict[str, Any]:
     pairs = zip(trees.schema.features, trees.importances(), strict=True)
     return {
         "trees": trees.count,
-        "features": [{"name": f.name, "kind": f.kind, "importance": share} for f, share in pairs],
+        "features": [
+            {
+                "name": f.name,
+                "kind": f.kind,
+                "importance": share,
+                "values": len(f.values),
+                "target_encoded": f.rates is not None,
+            }
+            for f, share in pairs
+        ],
     }

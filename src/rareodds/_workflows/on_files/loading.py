@@ -41,6 +41,8 @@ class Experiment:
     test: str | None = None
     test_from: str | None = None
     skip_full: bool = False
+    #: How the separate file was sampled, if not as the training file was.
+    test_keep_rate: str | None = None
     #: The files that will be written, which no input may be.
     outputs: Sequence[Path] = ()
 
@@ -84,6 +86,8 @@ class LoadedTable:
 def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[str]) -> LoadedTable:
     """Read the features and the `extra` columns, and only some negatives if memory is short."""
     learning = experiment.learning
+    if experiment.test_keep_rate is not None and experiment.test is None:
+        raise InputError("--test-keep-rate goes with --test.", "Add --test FILE, or drop it.")
     labelled = LabelledTable(table, experiment.roles)
     features = Features.choose(labelled, learning, rule)
     column = labelled.count()
@@ -96,7 +100,7 @@ def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[s
     mask = None
     if experiment.test is not None:
         with replace(experiment.data, name=experiment.test).opened(experiment.outputs) as other:
-            held = LabelledTable(other, experiment.roles)
+            held = LabelledTable(other, _test_roles(experiment))
             held.count(like=column)
             theirs, their_raw = _read_alike(table, other, names), list(map(other.find, raw))
             seed = learning.seed + 1
@@ -121,6 +125,12 @@ def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[s
     }
     positions = np.concatenate([part.positions for part in parts])
     return LoadedTable(arguments, typed, positions, ids, thinned, labelled.origin)
+
+
+def _test_roles(experiment: Experiment) -> Roles:
+    if experiment.test_keep_rate is None:
+        return experiment.roles
+    return replace(experiment.roles, keep_rate=experiment.test_keep_rate, prevalence=None)
 
 
 def _read_alike(table: Table, other: Table, names: list[str]) -> list[str]:

@@ -198,5 +198,5 @@ def _kind(feature: Feature) -> Kind | None:
         return "float" if feature.kind == "number" else "datetime"
     plain = r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?"
     return (
-        None if feature.levels and all(re.fullmatch(plain, v) for v in feature.levels) else "text"
+        None if feature.values and all(re.fullmatch(plain, v) for v in feature.values) else "text"
     )

@@ -29,6 +29,7 @@ from rareodds._models.given_scores import as_probabilities, read_margins
 from rareodds._models.views import model_of
 from rareodds._workflows.comparison import compare
 from rareodds._workflows.judging import evaluate
+from rareodds._workflows.on_files import predictions
 from rareodds._workflows.on_files.reported import Reported
 
 
@@ -62,15 +63,25 @@ class _LoadedScores:
 
 def evaluate_file(
     file: ScoreFile,
-    threshold: Rule | float | str = 0.5,
+    threshold: Rule | float | str | None = None,
     by: str | None = None,
     outputs: Sequence[Path] = (),
 ) -> Reported:
-    """Judge one column of scores, or compare several. No input may be among the `outputs`."""
+    """Judge one column of scores, or compare several. No input may be among the `outputs`.
+
+    With no threshold, the output of `predict` is judged as it was flagged, and all else at 0.5.
+    """
     with file.data.opened(outputs) as table:
         by = by and table.find(by)
-        loaded = _load(table, file, threshold, [by] if by else [])
+        flags = None if file.trained else predictions.flag_column(table, file.columns)
+        extra = [name for name in (by, flags) if name]
+        loaded = _load(table, file, 0.5 if threshold is None else threshold, extra)
     file.data.observer.step("evaluating")
+    told = []
+    if flags and threshold is None:
+        (p,) = loaded.scores.values()
+        cut, finding = predictions.threshold_of(p, loaded.others[flags])
+        loaded, told = replace(loaded, rule=cut), [finding]
     scores = {name: as_probabilities(each, file.scale) for name, each in loaded.scores.items()}
     arguments: dict[str, Any] = as_arguments(loaded.rows) | {
         "threshold": loaded.rule,
@@ -83,6 +94,8 @@ def evaluate_file(
         return Reported(comparison, loaded.about)
     ((name, p),) = scores.items()
     result = evaluate(loaded.y, p, trained_keep_rate=loaded.trained.get(name), **arguments)
+    if flags:
+        result = replace(result, findings=(*told, *predictions.reworded(result)))
     return Reported(replace(result, name=name), loaded.about)
 
 

@@ -1,0 +1,51 @@
+"""Several margins as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from rareodds._core.types import Floats
+from rareodds._features.schema import Schema
+from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.protocol import Margin
+
+
+def average_of(members: Sequence[Margin]) -> Margin:
+    """The margin that averages these. It keeps any monotone constraint that they all have."""
+    return members[0] if len(members) == 1 else AverageMargin(tuple(members))
+
+
+@dataclass(frozen=True)
+class AverageMargin(Margin):
+    """The mean of logits, or of probabilities where a logit may be infinite."""
+
+    members: tuple[Margin, ...]
+
+    def logits(self, X: Any) -> Floats:
+        each = np.array([member.logits(X) for member in self.members])
+        return np.asarray(logit(expit(each).mean(axis=0)) if self.bounded else each.mean(axis=0))
+
+    def shown(self) -> list[Any]:
+        return [estimator for member in self.members for estimator in member.shown()]
+
+    @property
+    def bounded(self) -> bool:
+        return self.members[0].bounded
+
+    @property
+    def needs_typical_values(self) -> bool:
+        return self.members[0].needs_typical_values
+
+    def portable(self, schema: Schema | None) -> PortableTrees | None:
+        each = [trees for member in self.members if (trees := member.portable(schema))]
+        if len(each) < len(self.members):
+            return None
+        boosters = [booster for trees in each for booster in trees.ensemble.boosters]
+        ensemble = replace(each[0].ensemble, boosters=boosters, member=list(range(len(boosters))))
+        return replace(each[0], ensemble=ensemble)
+
+    def on_one_thread(self) -> Margin:
+        return AverageMargin(tuple(member.on_one_thread() for member in self.members))
