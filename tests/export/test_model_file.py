@@ -91,6 +91,15 @@ def test_format_1_still_predicts_what_it_did(name):
     assert labels.tolist() == expected[name]["labels"]
 
 
+@pytest.mark.parametrize("name", ["boosted", "forest"])
+def test_format_2_still_predicts_what_it_did(name):
+    expected = json.loads((RELEASED / "format-2.json").read_text())
+    model = ro.load(RELEASED / f"format-2-{name}.rareodds")
+    with pytest.warns(UserWarning, match="missing in 'amount'"):
+        p = model.predict_proba(pd.DataFrame(expected["rows"]))
+    np.testing.assert_allclose(p[:, 1], expected[name], rtol=1e-12)
+
+
 def rewritten(change):
     with (
         zipfile.ZipFile(RELEASED / "format-1-boosted.rareodds") as old,

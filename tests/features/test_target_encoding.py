@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold
 
@@ -139,3 +140,21 @@ def test_the_file_holds_the_ids_unless_told_not_to_and_never_a_unique_column():
             assert not any(b'"t19999"' in archive.read(name) for name in archive.namelist())
         np.testing.assert_array_equal(ro.load("m").predict_proba(X), model.predict_proba(X))
         assert "id_column" in codes(model.findings_)
+
+
+def test_counts_as_weights_do_not_give_the_labels_away():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.integers(3, size=60_000), "shop": rng.integers(600, size=60_000)})
+    X, p = X.astype({"shop": str}), expit(-4 + X["a"].to_numpy())
+    counted = X.assign(y=rng.random(len(p)) < p).value_counts().reset_index()
+    model = ro.DownsampledClassifier(random_state=0)
+    model.fit(counted[["a", "shop"]], counted["y"], sample_weight=counted["count"])
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(p.mean(), rel=0.1)
+    assert "not_target_encoded" in codes(model.findings_)
+
+
+def test_too_few_moments_to_encode_from_are_reported():
+    X, y, _ = simulate(10_000, 0, -3)
+    X = pd.DataFrame({"x": X[:, 0], "shop": (np.arange(len(y)) % 200).astype(str)})
+    model = ro.DownsampledClassifier(random_state=0).fit(X, y, time=np.arange(len(y)) // 2000)
+    assert "finer time" in next(f for f in model.findings_ if f.code == "not_target_encoded").remedy

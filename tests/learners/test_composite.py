@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 import sklearn
+import xgboost as xgb
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -13,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 
 import rareodds as ro
 
-from helpers import simulate
+from helpers import simulate, two_groups
 
 X, Y, TRUTH = simulate(15_000, 0, -3.5)
 
@@ -61,3 +63,18 @@ def test_a_search_can_set_the_default_learners_parameters():
     grid = {"estimator__max_leaf_nodes": [3], "estimator__n_estimators": [5]}
     search = GridSearchCV(ro.DownsampledClassifier(keep=0.2), grid, cv=2).fit(X, Y)
     assert search.best_estimator_.estimator_.max_leaf_nodes == 3
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        FixedThresholdClassifier(LogisticRegression()),
+        OneVsRestClassifier(LogisticRegression()),
+        GridSearchCV(xgb.XGBClassifier(n_jobs=1), {"n_estimators": [20]}, cv=2),
+    ],
+)
+def test_a_wrapper_gets_only_the_weights_and_the_labels_that_it_can_hand_on(wrapper):
+    X, y = two_groups()
+    model = ro.DownsampledClassifier(wrapper, keep=0.3, random_state=0)
+    p = model.fit(X, np.where(y, "bad", "ok")).predict_proba([[0.0], [1.0]])[:, 0]
+    assert p == pytest.approx([0.01, 0.1], rel=0.3)

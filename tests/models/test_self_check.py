@@ -3,10 +3,12 @@
 import lightgbm as lgb
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
+from sklearn.svm import LinearSVC
 
 import rareodds as ro
 from rareodds._models.fitted import FittedModel
@@ -115,3 +117,14 @@ def test_class_weights_on_a_small_table_leave_both_groups_near_their_rates(seed,
     low, high = model.predict_proba([[0.0], [1.0]])[:, 1]
     assert 0.004 < low < 0.022
     assert 0.075 < high < 0.13
+
+
+def test_a_decision_function_may_need_a_far_steeper_curve_than_a_logit():
+    levels = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((50_000, 3))
+        p = expit(25 * (X[:, 0] - 2.5))
+        model = ro.DownsampledClassifier(LinearSVC(), keep=0.1, random_state=seed)
+        levels.append(model.fit(X, rng.random(len(p)) < p).predict_proba(X)[:, 1].sum() / p.sum())
+    assert np.mean(levels) == pytest.approx(1, abs=0.05)

@@ -21,6 +21,8 @@ _LEAST_SLOPE = 1e-4
 
 # Margins count as logits unless another unit is likelier by this much, which is 20 to 1.
 _EVIDENCE = 3.0
+# Each round can multiply a slope by 3 or so, and classes that need more are separable.
+_ROUNDS_OF_SCALING = 4
 
 # Resolutions to try for a model that gives scores of exactly 0 or 1.
 _RESOLUTIONS = (1e-8, 1e-4, 1e-3, 3e-3, 1e-2)
@@ -104,13 +106,17 @@ def fit_curve_in_any_unit(held: HeldOut, method: str) -> Curve:
     curve = fit_curve(held, "beta" if method == "isotonic" else method)
     centre, spread = float(held.margin.mean()), float(held.margin.std())
     if method != "formula" and spread > 1e-12 * abs(centre):
-        # A spread of 2 is about that of a logit.
-        unit = 2 / spread
-        line = fit_curve(replace(held, margin=(held.margin - centre) * unit), "platt")
-        slope = line.a * unit
-        line = replace(line, a=slope, b=slope, c=line.c - slope * centre)
-        if _log_loss(held, line) + _EVIDENCE < _log_loss(held, curve):
-            curve = line
+        # A spread of 2 is about that of a logit. Where the prior clearly held the slope back, each
+        # further round starts from the slope that was reached.
+        slope = 2 / spread
+        for attempt in range(_ROUNDS_OF_SCALING):
+            line = fit_curve(replace(held, margin=(held.margin - centre) * slope), "platt")
+            slope *= line.a
+            line = replace(line, a=slope, b=slope, c=line.c - slope * centre)
+            if _log_loss(held, line) + _EVIDENCE < _log_loss(held, curve):
+                curve = line
+            elif attempt:
+                break
     return isotonic(held, curve) if method == "isotonic" else curve
 
 

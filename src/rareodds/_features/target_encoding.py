@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from rareodds._core.errors import listed
 from rareodds._core.parts import Parts
+from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.types import Array, Bools, Floats, Ints
 from rareodds._features import frames
 from rareodds._features.columns import Column
-from rareodds._features.schema import Schema
+from rareodds._features.schema import MAX_LEVELS, Schema
 from rareodds._features.value_counts import RowsToCount, SampleCounts, ValueCounts, count_values
 from rareodds._features.value_rates import ValueRates
 
@@ -25,6 +27,8 @@ MANY_VALUES = 50
 _LEAST_EVENTS, _LEAST_PARTS = 40, 6
 # Unless this share of the rows repeats a value, other rows have next to nothing to tell.
 _LEAST_REPEATED = 0.01
+# Negatives are this much heavier than events of the same features only if weights are counts.
+_HEAVIER = 1.5
 # The rows that are counted at once. Each may bring a new value, and memory must stay flat.
 _BLOCK = 1 << 18
 
@@ -43,16 +47,49 @@ def count_in_memory(X: Any, rows: Rows, schema: Schema, parts: Parts) -> SampleC
     return SampleCounts(count_values(read, names, parts.count), rows.part, parts)
 
 
-def worth_encoding(counts: SampleCounts, y: Bools) -> SampleCounts | None:
-    """Keep the columns that have many values, and repeat them. None if there is none."""
+def worth_encoding(
+    counts: SampleCounts, X: Any, rows: Rows, schema: Schema
+) -> tuple[SampleCounts | None, list[Finding]]:
+    """Keep the columns that have many values and repeat them, or say why none can be encoded."""
     columns = {
         name: own
         for name, own in counts.columns.items()
         if len(own.values) > MANY_VALUES
         and own.rows[own.rows > 1].sum() > _LEAST_REPEATED * own.rows.sum()
     }
-    enough = y.sum() >= _LEAST_EVENTS and len(np.unique(counts.part[y])) >= _LEAST_PARTS
-    return replace(counts, columns=columns) if columns and enough else None
+    if not columns:
+        return None, []
+    if rows.positives < _LEAST_EVENTS:
+        cause, remedy = f"there are fewer than {_LEAST_EVENTS} events", "Add data."
+    elif len(np.unique(counts.part[rows.y])) < _LEAST_PARTS:
+        cause = "the events lie in too few groups or moments to be encoded from each other"
+        remedy = "Give finer groups or a finer time."
+    elif _aggregated(X, rows, schema):
+        cause = "the rows look aggregated, with counts as weights, which would give labels away"
+        remedy = "Fit on the single rows, or put rows of the same features into one group."
+    else:
+        return replace(counts, columns=columns), []
+    message = (
+        f"The values of {listed(list(columns), 3)} are not read by their event rates, because "
+        f"{cause}. At most {MAX_LEVELS} values of a column are told apart."
+    )
+    return None, [Finding("not_target_encoded", "info", message, remedy)]
+
+
+def _aggregated(X: Any, rows: Rows, schema: Schema) -> bool:
+    """Whether a light event has the features of a heavy negative, and nothing keeps them together.
+
+    Leaving a row out of its value's count then takes away a weight that tells its label.
+    """
+    weight, y = rows.weight, rows.y
+    if weight is None or rows.groups is not None or rows.time is not None:
+        return False
+    if np.ptp(weight[~y]) == 0 or weight[~y].mean() <= weight[y].mean():
+        return False
+    cells = np.column_stack([column.levels()[0] for column in schema.columns(X)])
+    kind = np.unique(cells, axis=0, return_inverse=True)[1]
+    twins = np.isin(kind, kind[y]) & ~y
+    return bool(twins.any() and weight[twins].mean() > _HEAVIER * weight[y].mean())
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ class TreeLearner(ScikitLearner):
         if self.takes_counts:
             parts = Parts(seed)
             parted = replace(rows, part=parts.of(rows, np.arange(len(rows))))
-            counts = worth_encoding(count_in_memory(X, parted, schema, parts), rows.y)
+            counts, _ = worth_encoding(count_in_memory(X, parted, schema, parts), X, rows, schema)
             rows = rows if counts is None else replace(rows, groups=parted.part)
         everything = Split(np.ones(len(rows), bool), np.zeros(len(rows), bool))
         return TrainingSet(

@@ -9,6 +9,7 @@ import numpy as np
 
 from rareodds._core.labels import Labels
 from rareodds._core.types import Bools
+from rareodds._features.frames import with_column
 from rareodds._features.schema import Schema
 from rareodds._learners.boosters import BoosterLearner, BoosterMargin
 from rareodds._learners.scikit import Examples, copy_of
@@ -36,7 +37,8 @@ class CatBoostLearner(BoosterLearner):
         loss = params.get("loss_function", params.get("objective", "Logloss"))
         # It shrinks no model that starts from offsets, and won't compute an intercept for one.
         own_start = ("model_shrink_rate", "posterior_sampling", "langevin", "boost_from_average")
-        return loss == "Logloss" and not any(map(params.get, own_start))
+        # With `class_names`, its logit may be that of the first class.
+        return loss == "Logloss" and not any(map(params.get, (*own_start, "class_names")))
 
     @property
     def stops_early(self) -> bool:
@@ -66,9 +68,14 @@ class CatBoostLearner(BoosterLearner):
             kinds = [feature.kind for feature in Schema.fit(train.X).features]
             columns["cat_features"] = [at for at, kind in enumerate(kinds) if kind == "category"]
 
+        if train.offset is not None and params.get("monotone_constraints"):
+            # It would do the same itself, and print that it has.
+            self.estimator.set_params(model_shrink_rate=0)
+
         def pool(rows: Examples) -> Any:
             per_row = {"weight": rows.weight, "baseline": rows.offset}
-            return import_module("catboost").Pool(rows.X, rows.y, **per_row, **columns)
+            X = _with_gaps_named(rows.X, columns.get("cat_features") or ())
+            return import_module("catboost").Pool(X, rows.y, **per_row, **columns)
 
         self.estimator.fit(pool(train), eval_set=None if held is None else pool(held))
 
@@ -88,12 +95,29 @@ class CatBoostLearner(BoosterLearner):
     def margin(self, labels: Labels, intercept: float | None, X: Any) -> EstimatorMargin:
         if self.adds_up_to_logit:
             return CatBoostMargin(self.estimator, labels, intercept)
-        return super().margin(labels, intercept, X)
+        return CatBoostProbabilityMargin(self.estimator, labels)
 
 
 @dataclass(frozen=True)
-class CatBoostMargin(BoosterMargin):
+class CatBoostProbabilityMargin(EstimatorMargin):
+    """Its own probabilities."""
+
+    def readable(self, X: Any) -> Any:
+        return _with_gaps_named(X, self.estimator.get_cat_feature_indices())
+
+
+@dataclass(frozen=True)
+class CatBoostMargin(BoosterMargin, CatBoostProbabilityMargin):
     """Trees that add up to a logit."""
 
     def sum_of_trees(self, X: Any) -> Any:
-        return self.estimator.predict(X, prediction_type="RawFormulaVal")
+        return self.estimator.predict(self.readable(X), prediction_type="RawFormulaVal")
+
+
+def _with_gaps_named(X: Any, categories: Sequence[int | str]) -> Any:
+    """CatBoost refuses a missing category, so in a pandas table that becomes the empty text."""
+    for column in categories if hasattr(X, "iloc") else ():
+        at = X.columns.get_loc(column) if isinstance(column, str) else column
+        if (values := X.iloc[:, at]).hasnans:
+            X = with_column(X, at, values.astype(object).where(values.notna(), ""))
+    return X

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.ensemble import BaggingClassifier, StackingClassifier
+from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -41,8 +41,21 @@ class WrapperLearner(ScikitLearner):
 
     @property
     def takes_weights(self) -> bool:
-        handed_on = self.takes_any_keyword and all(each.takes_weights for each in self.inner)
-        return bool(has_fit_parameter(self.estimator, "sample_weight") or handed_on)
+        estimator = self.estimator
+        if isinstance(estimator, VotingClassifier | StackingClassifier):
+            handed_on = all(has_fit_parameter(e.estimator, "sample_weight") for e in self.inner)
+        elif any(hasattr(estimator, name) for name in ("param_grid", "param_distributions")):
+            handed_on = self.inner[0].takes_weights
+        else:
+            # Other wrappers take any keyword, but only to route it.
+            handed_on = has_fit_parameter(estimator, "sample_weight")
+        return bool(handed_on) or routes_weights(estimator)
+
+    def targets(self, training: TrainingSet) -> Array:
+        """The user's labels, unless a learner inside takes only 0 and 1."""
+        own = super().targets(training)
+        wanted = (each.targets(training) for each in self.inner)
+        return next((y for y in wanted if y.tolist() != own.tolist()), own)
 
     @property
     def gives_probabilities(self) -> bool:

@@ -49,7 +49,14 @@ class EstimatorMargin(Margin):
 
     def predict_proba(self, X: Any) -> Floats:
         """The estimator's probabilities, without the rounding that takes some beyond 0 or 1."""
-        return np.asarray(np.clip(np.asarray(self.estimator.predict_proba(X), float), 0, 1))
+        p = np.clip(np.asarray(self.estimator.predict_proba(self.readable(X)), float), 0, 1)
+        # scikit-learn's classes are sorted, but another library's may be in the user's order.
+        classes = getattr(self.estimator, "classes_", (0, 1))
+        return np.asarray(p[:, ::-1] if classes[0] > classes[-1] else p)
+
+    def readable(self, X: Any) -> Any:
+        """X as the estimator's library needs it."""
+        return X
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from rareodds._core.averaging import Allowance
-from rareodds._core.curve import Curve, HeldOut, fit_curve, isotonic
+from rareodds._core.curve import Curve, HeldOut, fit_curve, fit_curve_in_any_unit, isotonic
 from rareodds._core.decision import Scored
 from rareodds._core.periods import Periods
 from rareodds._core.results import Finding
@@ -38,7 +38,8 @@ def calibrate(trained: Trained, settings: Settings) -> Calibrated:
     curve = stand_in = None
     if method != "none":
         held = trained.for_curve()
-        curve = stand_in = fit_curve(held, "beta" if method == "isotonic" else method)
+        fitter = fit_curve if trained.learner.gives_probabilities else fit_curve_in_any_unit
+        curve = stand_in = fitter(held, "beta" if method == "isotonic" else method)
         if settings.fits_curve and (finding := self_check.refit_differs(trained, curve)):
             margin, findings = fit.margin, [finding]
         if margin is fit.margin and len(fit.members) > 1:
@@ -82,14 +83,15 @@ def _schema_for(margin: Margin, trained: Trained) -> Schema | None:
 
 def _with_unseen_rows(model: FittedModel, trained: Trained, estimate: Floats) -> Floats:
     """Replace the estimate by the model's own probability, for rows that are new to it."""
-    sample, p = trained.sample, estimate.copy()
-    # The probes take the whole way of `predict_proba`, unless the model has counted them.
-    whole_way = trained.unseen & sample.probes & (trained.fit.blind is None)
-    if len(index := np.flatnonzero(whole_way)):
-        p[index] = model.event_probability(frames.take(sample.X, index))
-    if len(index := np.flatnonzero(trained.unseen & ~whole_way)):
-        rows = None if model.pilot is None else frames.take(sample.X, index)
-        p[index] = model.from_margin(trained.shipped_logits(model.margin, index), rows)
+    index, p = np.flatnonzero(trained.unseen), estimate.copy()
+    if not len(index):
+        return p
+    X = frames.take(trained.sample.X, index)
+    if (blind := trained.fit.blind) is None:
+        p[index] = model.event_probability(X)
+    else:
+        # The model has counted these rows' labels, so only their encoding takes another way.
+        p[index] = model.from_margin(blind(index), X)
     return p
 
 

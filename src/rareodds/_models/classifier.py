@@ -1,7 +1,8 @@
 """The classifier that samples, trains, calibrates and decides."""
 
+from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import get_tags
@@ -167,6 +168,13 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
             params["estimator"] = BoostedTrees()
         super().set_params(**params)
         return self
+
+    def __sklearn_clone__(self) -> Self:
+        try:
+            return cast(Self, super().__sklearn_clone__())
+        except RuntimeError:
+            # `clone` refuses an estimator that copies its parameters, as CatBoost does.
+            return type(self)(**deepcopy(self.get_params(deep=False)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

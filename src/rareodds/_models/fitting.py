@@ -69,7 +69,9 @@ def _train_on_sample(source: RowSource, learner: Learner, settings: Settings) ->
     if schema is not None and (names := learner.columns_to_count(schema)):
         counted = source.count_values(schema, names, sample, settings)
         schema = schema.with_counts(counted.columns)
-        counts = worth_encoding(counted, sample.rows.y) if learner.takes_counts else None
+        if learner.takes_counts:
+            counts, findings = worth_encoding(counted, sample.X, sample.rows, schema)
+            sample = replace(sample, findings=(*sample.findings, *findings))
     return train(learner, sample, source.labels, schema, counts, settings)
 
 

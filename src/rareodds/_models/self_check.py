@@ -80,14 +80,13 @@ def refit_differs(trained: Trained, curve: Curve) -> Finding | None:
         return None
     population = sample.rows.thinned(sample.rate)
 
-    def gap(index: Ints, margin: Floats, members: Floats) -> Gap:
+    def gap(index: Ints, members: Floats) -> Gap:
+        margin = refit.logits(frames.take(sample.X, index))
         log_rate = trained.held_out(index).log_trained
         return Gap.of(curve(margin, log_rate), curve(members, log_rate), population.take(index))
 
-    new = np.flatnonzero(trained.unseen & sample.probes)
-    gaps = [gap(new, trained.shipped_logits(refit, new), trained.margin[new])] if len(new) else []
-    seen, members = _seen_rows(trained)
-    gaps.append(gap(seen, refit.logits(frames.take(sample.X, seen)), members))
+    new = np.flatnonzero(trained.unseen)
+    gaps = [gap(*_seen_rows(trained))] + ([gap(new, trained.margin[new])] if len(new) else [])
     worst = max(gaps, key=lambda each: each.at_most)
     if worst.at_most <= _SAME_LEVEL:
         return None
@@ -124,8 +123,12 @@ def level(trained: Trained, estimate: Floats, shipped: Floats, settings: Setting
     elif settings.fits_curve:
         cause = "its scores are too extreme or too coarse for a smooth curve"
     elif _own_level(trained).clear:
-        code, cause = CLASS_WEIGHTS, "the learner weights the classes or resamples them itself"
-        remedy = 'Remove that: sampling does its job. Or use calibration="auto".'
+        code = CLASS_WEIGHTS
+        cause = (
+            "the learner weights the classes or resamples them itself, or gives scores that are "
+            "no probabilities: it is off on its own sample too"
+        )
+        remedy = 'Use calibration="auto", or remove any class weights: sampling does their job.'
     else:
         cause = "its scores are too bold or too timid, which the formula can't mend"
         cause += ", or the base rate has moved" * trained.training.in_time

@@ -1,6 +1,6 @@
 """Training a learner on a sample, with a held-out score for as many rows as is cheap."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 
@@ -13,14 +13,12 @@ from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
 from rareodds._core.splits import Split, held_out_splits
 from rareodds._core.types import Bools, Floats, Ints, Rate
-from rareodds._features import frames
 from rareodds._features.schema import Schema
 from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.protocol import (
     Folds,
     Learner,
     LearnerFit,
-    Margin,
     Member,
     Route,
     TrainingSet,
@@ -73,7 +71,6 @@ class Trained:
     margin: Floats
     #: With several members, how they differ.
     probe: Probe | None = None
-    _scored: dict[tuple[int, bytes], Floats] = field(default_factory=dict)
 
     @property
     def has_pilot_term(self) -> bool:
@@ -92,25 +89,12 @@ class Trained:
 
     @cached_property
     def unseen(self) -> Bools:
-        """The held-out negatives that no fit has trained on, nor on any row of their group."""
+        """The held-out probes that no fit has trained on, nor on any row of their group."""
         sample = self.sample
-        unseen = self.held & ~sample.trains
+        unseen = self.held & sample.probes
         if (groups := sample.rows.groups) is not None:
             unseen &= ~np.isin(groups, groups[sample.trains])
         return unseen
-
-    def shipped_logits(self, margin: Margin, index: Ints) -> Floats:
-        """What `fit.margin` or `fit.refit` gives to `unseen` rows. Calibrations share the work."""
-        if margin is self.fit.margin and len(self.fit.members) == 1:
-            return self.margin[index]
-        key = id(margin), index.tobytes()
-        if key not in self._scored:
-            blind = self.fit.blind
-            own = (
-                margin.logits(frames.take(self.sample.X, index)) if blind is None else blind(index)
-            )
-            self._scored[key] = own
-        return self._scored[key]
 
     def held_out(self, chosen: Bools | Ints) -> HeldOut:
         """The held-out scores of some rows, with what makes them stand for the population.
