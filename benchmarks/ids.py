@@ -97,13 +97,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the tables")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     arguments = parser.parse_args()
     warnings.filterwarnings("ignore", ".*(never saw|are missing in)")
     rows = []
-    for name, table in TABLES.items():
+    for name in arguments.tables:
         results = {method: [] for method in ("CatBoost", *METHODS)}
         for seed in range(arguments.seeds):
-            X, X_test, y, y_test, time = table(arguments.data, seed)
+            X, X_test, y, y_test, time = TABLES[name](arguments.data, seed)
             for method, fit in ({"CatBoost": catboost} | METHODS).items():
                 result = rareodds.evaluate(y_test, fit(X, y, time, seed)(X_test))
                 low, high = result.intervals["predicted_over_observed"]

@@ -17,10 +17,12 @@ from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
 from rareodds._learners.growing import automatic_feature_share
 from rareodds._learners.offsets import base_margin
-from rareodds._learners.protocol import Folds, Route
+from rareodds._learners.protocol import SCARCE, Folds, Route
 
 # Where early stopping has no rows to go by, more trees than this would mostly fit noise.
 _UNCHECKED_ROUNDS = 100
+# Time allows only one split. Bags on it give few events the steadiness that four folds would.
+_BAGS, _BAGGING = 4, {"bagging_fraction": 0.75, "bagging_freq": 1}
 
 
 class BoostedTrees(TreeClassifier):
@@ -144,9 +146,13 @@ class BoostingLearner(TreeLearner):
         least_gain = 1e-5 * float(entropy(np.average(encoded.y, weights=encoded.weight)))
         threads = params["num_threads"]
 
-        def grow_member(member: int) -> lgb.Booster:
-            train, held = parts[member]
-            each = {"seed": params["seed"] + member, "num_threads": max(1, threads // len(parts))}
+        members = list(range(len(parts)))
+        if encoded.in_time and min(encoded.y.sum(), (~encoded.y).sum()) <= SCARCE:
+            members, params = members * _BAGS, params | _BAGGING
+
+        def grow_model(at: int) -> lgb.Booster:
+            train, held = parts[members[at]]
+            each = {"seed": params["seed"] + at, "num_threads": max(1, threads // len(members))}
             rounds, validation = own.n_estimators, None
             callbacks: list[Any] = [stop_if_interrupted]
             if own.early_stopping and held is None:
@@ -157,8 +163,7 @@ class BoostingLearner(TreeLearner):
                 callbacks.append(stop)
             return lgb.train(params | each, train, rounds, validation, callbacks=callbacks)
 
-        members = list(range(len(parts)))
-        boosters = in_parallel(grow_member, members, threads)
+        boosters = in_parallel(grow_model, range(len(members)), threads)
         return TreeEnsemble(boosters, members, intercept=intercept)
 
     def _boosting_params(self, rows: int, width: int) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class EncodedSet:
     y: Bools
     weight: Floats | None
     offset: Floats | None
+    in_time: bool
     matrix: Any
     encoder: TargetEncoder | None
 
@@ -56,6 +57,7 @@ class EncodedSet:
             y=training.second_class[used],
             weight=at_least_counts(own(training.weight)),
             offset=own(training.second_class_offset),
+            in_time=training.in_time,
             matrix=schema.without_new_gaps(matrix),
             encoder=encoder,
         )

@@ -19,6 +19,9 @@ from rareodds._features.schema import Schema
 from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.ensemble import PortableTrees
 
+#: Up to this many positives, holding some out for good would cost more than four fits do.
+SCARCE = 3000
+
 
 class Route(Enum):
     """How a learner meets keep rates that differ by row."""

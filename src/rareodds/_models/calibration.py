@@ -62,12 +62,11 @@ def calibrate(trained: Trained, settings: Settings) -> Calibrated:
     estimate[trained.held] = (
         expit(rows.margin) if stand_in is None else stand_in(rows.margin, rows.log_trained)
     )
-    shipped = _with_unseen_rows(model, trained, estimate)
     if curve is not None:
-        findings += self_check.level(trained, estimate, shipped, settings)
+        findings += self_check.level(trained, estimate, _on_unseen_rows(model, trained), settings)
     population = sample.population
     periods = Periods.of(population, trained.held)
-    scored = Scored.of(population.take(trained.held), shipped[trained.held], periods)
+    scored = Scored.of(population.take(trained.held), estimate[trained.held], periods)
     return Calibrated(model, scored, findings)
 
 
@@ -81,18 +80,15 @@ def _schema_for(margin: Margin, trained: Trained) -> Schema | None:
     return training.schema.with_typical_values(matrix, training.population_weight[used])
 
 
-def _with_unseen_rows(model: FittedModel, trained: Trained, estimate: Floats) -> Floats:
-    """Replace the estimate by the model's own probability, for rows that are new to it."""
-    index, p = np.flatnonzero(trained.unseen), estimate.copy()
-    if not len(index):
-        return p
+def _on_unseen_rows(model: FittedModel, trained: Trained) -> Floats:
+    """The model's own probabilities for rows that are new to it."""
+    if not len(index := trained.unseen[0]):
+        return np.empty(0)
     X = frames.take(trained.sample.X, index)
     if (blind := trained.fit.blind) is None:
-        p[index] = model.event_probability(X)
-    else:
-        # The model has counted these rows' labels, so only their encoding takes another way.
-        p[index] = model.from_margin(blind(index), X)
-    return p
+        return model.event_probability(X)
+    # The model has counted these rows' labels, so only their encoding takes another way.
+    return model.from_margin(blind(index), X)
 
 
 def _for_average(trained: Trained, held: HeldOut, curve: Curve, method: str) -> tuple[Curve, Curve]:

@@ -78,15 +78,16 @@ def refit_differs(trained: Trained, curve: Curve) -> Finding | None:
     sample, refit = trained.sample, trained.fit.refit
     if refit is None:
         return None
-    population = sample.rows.thinned(sample.rate)
 
-    def gap(index: Ints, members: Floats) -> Gap:
+    def gap(index: Ints, rows: Rows, members: Floats) -> Gap:
         margin = refit.logits(frames.take(sample.X, index))
         log_rate = trained.held_out(index).log_trained
-        return Gap.of(curve(margin, log_rate), curve(members, log_rate), population.take(index))
+        return Gap.of(curve(margin, log_rate), curve(members, log_rate), rows)
 
-    new = np.flatnonzero(trained.unseen)
-    gaps = [gap(*_seen_rows(trained))] + ([gap(new, trained.margin[new])] if len(new) else [])
+    seen, members = _seen_rows(trained)
+    gaps = [gap(seen, sample.rows.thinned(sample.rate).take(seen), members)]
+    if len(new := trained.unseen[0]):
+        gaps.append(gap(*trained.unseen, trained.margin[new]))
     worst = max(gaps, key=lambda each: each.at_most)
     if worst.at_most <= _SAME_LEVEL:
         return None
@@ -105,16 +106,16 @@ def refit_differs(trained: Trained, curve: Curve) -> Finding | None:
 def level(trained: Trained, estimate: Floats, shipped: Floats, settings: Settings) -> list[Finding]:
     """Warn if the model predicts clearly more or fewer events than there are.
 
-    The held-out `estimate` is set against the events, and the model's own probabilities against
-    that estimate, on the rows that are new to it.
+    The held-out `estimate` is set against the events, and the `shipped` probabilities of the
+    `unseen` rows against that estimate.
     """
     sample = trained.sample
     rows, held = sample.population, trained.held
     held_out = Gap.of(estimate[held], rows.y[held].astype(float), rows.take(held))
-    new = trained.unseen
+    new, new_rows = trained.unseen
     # Those rows are negatives, which hold next to none of a sharp model's predicted events.
     on_negatives = Gap.of((estimate * ~rows.y)[held], estimate[held], rows.take(held)).ratio
-    as_shipped = Gap.of(shipped[new], estimate[new], rows.take(new)).of_whole(on_negatives)
+    as_shipped = Gap.of(shipped, estimate[new], new_rows).of_whole(on_negatives)
     if not (total := held_out + as_shipped).clear:
         return []
     code, remedy = LEVEL_OFF, 'Use calibration="auto".'

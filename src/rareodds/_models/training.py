@@ -5,17 +5,21 @@ from functools import cached_property
 from numbers import Integral
 
 import numpy as np
+from scipy.special import expit
 
 from rareodds._core.averaging import own_levels
 from rareodds._core.curve import HeldOut
-from rareodds._core.draws import generator
+from rareodds._core.draws import by_key, generator
 from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
+from rareodds._core.rows import Rows
+from rareodds._core.sampling import hardness
 from rareodds._core.splits import Split, held_out_splits
 from rareodds._core.types import Bools, Floats, Ints, Rate
 from rareodds._features.schema import Schema
 from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.protocol import (
+    SCARCE,
     Folds,
     Learner,
     LearnerFit,
@@ -26,9 +30,7 @@ from rareodds._learners.protocol import (
 from rareodds._sampling.settings import Settings
 from rareodds._sampling.sieve import PROBE, Sample
 
-# Up to this many positives, holding some out for good would cost more than four fits do.
-_SCARCE = 3000
-# Beyond that, one split holds out this many, which is enough for a curve, or else a tenth.
+# With plenty of positives, one split holds out this many, enough for a curve, or else a tenth.
 _HELD_POSITIVES = 600
 # Only the latest rows can be held out, so there is one split and it takes more.
 _SHARE_IN_TIME = 0.2
@@ -88,13 +90,24 @@ class Trained:
         return float(np.log(self.sample.share)) + self.log_upstream
 
     @cached_property
-    def unseen(self) -> Bools:
-        """The held-out probes that no fit has trained on, nor on any row of their group."""
+    def unseen(self) -> tuple[Ints, Rows]:
+        """Some held-out negatives that no fit has trained on, nor on any row of their group.
+
+        Returns their positions, and the rows with the keep rates at which they were chosen.
+        """
         sample = self.sample
-        unseen = self.held & sample.probes
+        unseen = self.held & ~sample.trains & (sample.probes | (sample.pilot is None))
         if (groups := sample.rows.groups) is not None:
             unseen &= ~np.isin(groups, groups[sample.trains])
-        return unseen
+        index = np.flatnonzero(unseen)
+        rate = (sample.inclusion_probability if sample.pilot is None else sample.rate)[index]
+        if len(index) > PROBE:
+            # Most of a uniform sample's rows are too easy to show a gap, so prefer the hard ones.
+            p = expit(self.margin[index] + self.log_overall) + 1e-300
+            chance = np.minimum(1, hardness(p, p.mean()) * PROBE / len(index))
+            chosen = by_key(sample.index[index], "check", 0) < chance
+            index, rate = index[chosen], (rate * chance)[chosen]
+        return index, sample.rows.take(index).thinned(rate)
 
     def held_out(self, chosen: Bools | Ints) -> HeldOut:
         """The held-out scores of some rows, with what makes them stand for the population.
@@ -209,7 +222,7 @@ def plan_splits(
     # A part is hidden from a member as a whole, so it is held out as a group would be.
     rows = sample.rows if counts is None else replace(sample.rows, groups=counts.part)
     usual = Folds(4, 0.25, settings.seed)
-    if rows.positives > _SCARCE:
+    if rows.positives > SCARCE:
         usual = Folds(1, max(0.1, _HELD_POSITIVES / rows.positives), settings.seed)
     folds = learner.folds(usual)
     # With nothing to sample or calibrate, the model is the one that the learner fits by itself.

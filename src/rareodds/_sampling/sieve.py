@@ -167,6 +167,6 @@ def spare_rate(settings: Settings, kept: int, available: int, *, informed: bool)
     # and for the false positives where the F-score peaks.
     if informed and (not for_threshold or isinstance(rule, MaxF)):
         return 0.0
-    if not for_threshold and not settings.fits_curve:
+    if not for_threshold and settings.calibration == "none":
         return 0.0
     return min(1.0, float(np.clip(10 * kept, 100_000, 500_000)) / available)
