@@ -20,7 +20,7 @@ lint: $(VENV)/.has-lint
 
 bench: $(VENV)/.has-bench
 	@test -n "$(DATA)" || { echo "Name the folder of tables: make bench DATA=FOLDER"; exit 2; }
-	$(BIN)/python benchmarks/tables.py "$(DATA)" $(ARGS)
+	$(BIN)/python benchmarks/rivals.py "$(DATA)" $(ARGS)
 
 clean:
 	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .import_linter_cache rareodds-demo

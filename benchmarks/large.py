@@ -157,7 +157,17 @@ def main():
     ours, theirs = measure(*fit_command(data, model)), measure("-c", BASELINE, data, booster)
     first, out = write_parts(folder, PART), folder / "out" / "rows.parquet"
     predict, plain = (
-        measure("-m", "rareodds", "predict", model, first, "--out", out),
+        measure(
+            "-m",
+            "rareodds",
+            "predict",
+            model,
+            first,
+            "--columns",
+            "probability,flagged",
+            "--out",
+            out,
+        ),
         measure("-c", LIGHTGBM, first, model),
     )
 
@@ -175,9 +185,9 @@ def main():
         ["the truth", "", "", f"{losses[2]:.6f}"],
     ]
     common.print_table(["20 million rows", "cost", "speed", "expected log loss"], rows)
-    print(f"predict with that model, 10 million rows, all columns: {cell(predict)}")
+    print(f"predict with that model, 10 million rows, scores alone: {cell(predict)}")
     print(
-        f"reading plus LightGBM's own prediction: {cell(plain)}; ratio {predict[0] / plain[0]:.2f}"
+        f"reading plus LightGBM's own prediction: {cell(plain)}; speed {plain[0] / predict[0]:.1f}x"
     )
 
 

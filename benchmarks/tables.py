@@ -58,28 +58,25 @@ METHODS = {
     "baseline": common.fit_baseline,
     "BoostedTrees": all_rows,
     "rareodds": ours(keep=KEEP),
-    "uniform + formula": ours(keep=KEEP, sampling="uniform", calibration="formula"),
     "imblearn, sigmoid": recipe(ProbabilityBooster, "sigmoid"),
     "imblearn, isotonic": recipe(ProbabilityBooster, "isotonic"),
     "imblearn, Platt on logits": recipe(LogitBooster, "sigmoid"),
-    "rareodds, keep=1": ours(keep=1),
 }
 FULL = ("baseline", "BoostedTrees")
 
 
 def measure(frame, y, splits, methods, frames):
-    """For each method: an array of splits by (log loss, seconds), and its evaluations."""
+    """For each method: its mean log loss, and its evaluations."""
     codes = common.as_codes(frame)
     numbers, evaluations = {name: [] for name in methods}, {name: [] for name in methods}
     for seed in range(splits):
         for name in methods:
-            X = frame if frames and name.startswith(("rareodds", "Boosted", "uniform")) else codes
+            X = frame if frames and name.startswith(("rareodds", "Boosted")) else codes
             X_train, X_test, y_train, y_test = common.split(X, y, seed)
-            predict, seconds = common.timed(METHODS[name], X_train, y_train, seed)
-            p = predict(X_test)
-            numbers[name].append((log_loss(y_test, p), seconds))
+            p = METHODS[name](X_train, y_train, seed)(X_test)
+            numbers[name].append(log_loss(y_test, p))
             evaluations[name].append(rareodds.evaluate(y_test, p))
-    return {name: np.mean(each, axis=0) for name, each in numbers.items()}, evaluations
+    return {name: np.mean(each) for name, each in numbers.items()}, evaluations
 
 
 def calibration_cell(ours, full, metric):
@@ -99,38 +96,30 @@ def main():
     arguments = parser.parse_args()
     methods = list(METHODS)[:3] if arguments.quick else list(METHODS)
     common.print_machine()
-    rows, details, ratios, large = [], [], [], []
+    rows, details, ratios = [], [], []
     for table in arguments.tables:
         frame, y = common.load(arguments.data, table)
-        means, evaluations = measure(frame, y, arguments.splits, methods, arguments.frames)
-        loss, seconds = means["baseline"]
-        cells = [f"{means[m][0] / loss:.3f}, {seconds / means[m][1]:.1f}x" for m in methods[1:]]
-        rows.append([table, f"{loss:.5f}, {seconds:.2f} s", *cells])
-        best = min(FULL, key=lambda name: means[name][0])
+        losses, evaluations = measure(frame, y, arguments.splits, methods, arguments.frames)
+        cells = [f"{losses[name] / losses['baseline']:.3f}" for name in methods[1:]]
+        rows.append([table, f"{losses['baseline']:.5f}", *cells])
+        best = min(FULL, key=losses.get)
         base = log_loss(y, np.full(len(y), y.mean()))
-        mine = means["rareodds"]
-        ratios.append(mine[0] / means[best][0])
-        if len(y) > 250_000:
-            large.append(seconds / mine[1])
-        recipes = [means[m][1] / mine[1] for m in methods if m.startswith("imblearn")]
+        ratios.append(losses["rareodds"] / losses[best])
         pair = evaluations["rareodds"], evaluations[best]
         details.append(
             [
                 table,
                 f"{ratios[-1]:.3f}",
-                f"{(base - mine[0]) / (base - means[best][0]):.1%}",
-                f"{min(recipes):.1f}x" if recipes else "",
+                f"{(base - losses['rareodds']) / (base - losses[best]):.1%}",
                 calibration_cell(*pair, "predicted_over_observed"),
                 calibration_cell(*pair, "calibration_slope"),
             ]
         )
         print(*rows[-1], *details[-1][1:], sep=" | ", file=sys.stderr, flush=True)
     common.print_table(["table", *methods], rows)
-    header = ["log loss over the better full model's", "gain kept", "speed over imblearn"]
+    header = ["log loss over the better full model's", "gain kept"]
     common.print_table(["table", *header, "predicted / observed", "slope"], details)
     print(f"Over the better full model: median {np.median(ratios):.3f}, worst {max(ratios):.3f}")
-    if large:
-        print(f"Speed over the baseline above 250,000 rows: median {np.median(large):.1f}x")
 
 
 if __name__ == "__main__":

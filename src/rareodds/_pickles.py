@@ -22,7 +22,7 @@ MOVED = {
     "_models.boosted": {"BoostedTrees": "rareodds._learners.boosted:BoostedTrees"},
     "_models.encoding": {
         "Encoder": "rareodds._features.schema:Schema",
-        "Feature": "rareodds._features.schema:Feature",
+        "Feature": "rareodds._features.feature:Feature",
     },
     "_models.forest": {"Forest": "rareodds._learners.forest:Forest"},
     "_models.pilot": {"Pilot": _PARTS},

@@ -13,7 +13,7 @@ Carroll (1987). Since `t` depends on β, it is solved by iteration.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit
 
 from rareodds._core.curve import Curve, HeldOut
@@ -85,7 +85,7 @@ class Allowance:
             return float(weight @ expit(spread + shift - held.log_kept) - events)
 
         reach = float(np.abs(spread - z).max()) + 1
-        level = self.centre * (1 - wider) + brentq(excess, -reach, reach, xtol=1e-4)
+        level = self.centre * (1 - wider) + scipy.optimize.brentq(excess, -reach, reach, xtol=1e-4)
         if corrected:
             return curve.stretched(wider, level)
         return curve.stretched(wider / self.slope, (level - self._intercept) / self.slope)

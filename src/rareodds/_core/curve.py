@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import expit, log_expit, logit
 
 from rareodds._core.rows import at_least_counts
@@ -128,7 +128,10 @@ def _log_loss(held: HeldOut, curve: Curve) -> float:
 
 def _log_terms(margin: Floats, resolution: float) -> tuple[Floats, Floats]:
     if not resolution:
-        return log_expit(margin), -log_expit(-margin)
+        # These are log_expit(margin) and -log_expit(-margin), in a fraction of the time.
+        size = abs(margin)
+        shared = np.log1p(np.exp(-size))
+        return np.minimum(margin, 0.0) - shared, np.maximum(margin, 0.0) + shared
     return np.log(expit(margin) + resolution), -np.log(expit(-margin) + resolution)
 
 
@@ -212,7 +215,9 @@ def isotonic(held: HeldOut, smooth: Curve, noise: float = 0.0) -> Curve:
     used = weight > 0
     x, code = np.unique(z[used], return_inverse=True)
     total = np.bincount(code, weight[used])
-    fit = isotonic_regression(np.bincount(code, (weight * held.y)[used]) / total, weights=total)
+    fit = scipy.optimize.isotonic_regression(
+        np.bincount(code, (weight * held.y)[used]) / total, weights=total
+    )
     ends = np.unique(np.concatenate([fit.blocks[:-1], fit.blocks[1:] - 1]))
     # A block of one class is no proof of certainty: allow it half a row of the other.
     low = min(0.5 / max(total[fit.x == 0].sum(), 1), fit.x[fit.x > 0].min())

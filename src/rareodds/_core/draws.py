@@ -1,10 +1,12 @@
 """Random numbers that follow from a seed, whatever the batches, threads and partitions."""
 
 import hashlib
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from rareodds._core.errors import InputError
 from rareodds._core.types import Floats, Rate
 
 #: An id's number is the first hex digits of an MD5, over 16 to the power of their count. A
@@ -52,3 +54,16 @@ def _mix(state: Any) -> Any:
         state *= np.uint64(factor)
     state ^= np.right_shift(state, np.uint64(31), out=shifted)
     return state
+
+
+def draw_seed(random_state: Any) -> int:
+    """One integer seed. An integer stays itself."""
+    if isinstance(random_state, Integral):
+        if not 0 <= int(random_state) < 2**32:
+            raise InputError(f"The seed can't be {random_state}.", "Use 0 to 4294967295.")
+        return int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31 - 1))
+    from sklearn.utils import check_random_state
+
+    return int(check_random_state(random_state).randint(2**31 - 1))

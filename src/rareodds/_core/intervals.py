@@ -6,6 +6,7 @@ difference between two models, they are subtracted row by row, which pairs them.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit, stdtrit
@@ -126,6 +127,7 @@ def metric_intervals(
 ) -> dict[str, Interval]:
     """Intervals for the metrics that need no threshold."""
     intervals: dict[str, Interval] = {"calibration_slope": (np.nan, np.nan)}
+    scored, spread = _in_order(scored, spread)
     for name, derivative in derivatives(scored, values, line):
         value, half = values[name], spread.half_width(derivative)
         sides = np.array([-half, half])
@@ -138,6 +140,16 @@ def metric_intervals(
             low, high = value + sides
         intervals[name] = float(low), float(high)
     return intervals
+
+
+def _in_order(scored: Scored, spread: Spread) -> tuple[Scored, Spread]:
+    """Rows that differ only in label and score, sorted, so that ranks are found fast."""
+    rows, pos, neg = scored.rows, scored.ranking.pos.scores, scored.ranking.neg.scores
+    alike = all(each is None for each in (rows.weight, rows.groups, rows.squares))
+    if not alike or np.ndim(rows.keep_rate) or len(pos) + len(neg) != len(rows):
+        return scored, spread
+    rows = replace(rows, y=np.arange(len(rows)) < len(pos))
+    return replace(scored, rows=rows, p=np.concatenate([pos, neg])), Spread(rows)
 
 
 def _cautious_precision(ranking: Ranking) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy
 from scipy.special import xlogy
 
 from rareodds._core.ranking import Ranking, Side
@@ -180,7 +180,7 @@ def isotonic(ranking: Ranking) -> Isotonic:
     """Pool adjacent violators. Negatives always pool with the positive just below them."""
     mass, _, fp = ranking.step_counts
     weight = mass + fp - np.append(fp[1:], 0)
-    fit = isotonic_regression(mass / weight, weights=weight)
+    fit = scipy.optimize.isotonic_regression(mass / weight, weights=weight)
     first = fit.blocks[:-1]
     start, rate, total = ranking.steps[first], fit.x[first], np.add.reduceat(weight, first)
     below = ranking.neg.total - fp[0]

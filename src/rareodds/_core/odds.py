@@ -108,4 +108,7 @@ def event_column(p: Floats, index: int) -> Floats:
 
 def both_columns(p: Floats, index: int) -> Floats:
     """Lay the event's probabilities out as ``predict_proba`` does."""
-    return np.column_stack([1 - p, p] if index else [p, 1 - p])
+    both = np.empty((len(p), 2))
+    both[:, index] = p
+    np.subtract(1, p, out=both[:, 1 - index])
+    return both

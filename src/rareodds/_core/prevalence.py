@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit
 
 from rareodds._core import checks
@@ -52,4 +52,6 @@ def estimate_prevalence(p: Any, *, old: float, sample_weight: Any = None) -> flo
     low, high = -25.0, 15.0
     if pull(low) <= 0:
         return 0.0
-    return 1.0 if pull(high) >= 0 else float(expit(brentq(pull, low, high, xtol=1e-12)))
+    return (
+        1.0 if pull(high) >= 0 else float(expit(scipy.optimize.brentq(pull, low, high, xtol=1e-12)))
+    )

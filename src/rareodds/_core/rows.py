@@ -200,7 +200,7 @@ def read_time(values: Any, rows: int, argument: str = "time") -> tuple[Floats, b
     if array.dtype.kind in "biuf" or (rows and checks.is_number(array[0])):
         seconds, dated = checks.numbers(array, name), False
     else:
-        known = {value: _seconds(value) for value in set(array)}
+        known = {value: seconds_of(value) for value in set(array)}
         seconds, dated = np.fromiter(map(known.__getitem__, array), float, rows), True
     checks.require(np.isfinite(seconds), array, rule, f"{fix} Write dates as 2025-01-31.")
     return seconds, dated
@@ -209,7 +209,7 @@ def read_time(values: Any, rows: int, argument: str = "time") -> tuple[Floats, b
 def read_moment(value: Any, dated: bool, name: str) -> float:
     """Put one point in time on the scale of the rows' times."""
     try:
-        moment = _seconds(value) if dated else float(value)
+        moment = seconds_of(value) if dated else float(value)
     except (TypeError, ValueError):
         moment = np.nan
     if not np.isfinite(moment):
@@ -244,7 +244,8 @@ def format_moment(seconds: float, dated: bool) -> str:
     return str(np.datetime64(int(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
 
-def _seconds(value: Any) -> float:
+def seconds_of(value: Any) -> float:
+    """A date or its ISO text as seconds since 1970, in UTC if it has no zone. Else NaN."""
     if isinstance(value, np.datetime64):
         value = value.astype("datetime64[us]").item()
     try:

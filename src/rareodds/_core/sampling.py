@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError
@@ -46,7 +46,7 @@ class Budget:
             wanted = self.ratio * positives
         else:
             # More than a few hard negatives per positive add little, and 10,000 rows cost little.
-            wanted = max(10_000, min(4 * positives, max(100_000, 2 * positives)))
+            wanted = max(10_000, min(4 * positives, max(20_000, 2 * positives)))
             if positives + wanted > 0.6 * (positives + available):
                 wanted = available
         return int(min(available, max(1, round(wanted))))
@@ -72,7 +72,9 @@ def level_for(hard: Floats, share: float, cap: float) -> float:
     most = cap / float(hard.min())
     if share >= cap:
         return most
-    return float(brentq(lambda level: np.minimum(cap, level * hard).mean() - share, 0, most))
+    return float(
+        scipy.optimize.brentq(lambda level: np.minimum(cap, level * hard).mean() - share, 0, most)
+    )
 
 
 def random_of_each(marked: Bools, most: tuple[int, int], rng: np.random.Generator) -> Ints:

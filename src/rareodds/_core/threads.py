@@ -1,11 +1,15 @@
-"""Running whole models side by side."""
+"""Running whole models, or blocks of rows, side by side."""
 
 import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from functools import cache
 from typing import Any, TypeVar
 
-from joblib import cpu_count
+import numpy as np
+
+from rareodds._core.types import Floats
 
 Item = TypeVar("Item")
 Out = TypeVar("Out")
@@ -17,21 +21,41 @@ def count_threads(n_jobs: int | None) -> int:
     """Every core for None or -1, all but one for -2, and so on."""
     if n_jobs is not None and n_jobs > 0:
         return n_jobs
-    return max(1, int(cpu_count(only_physical_cores=True)) + 1 + (n_jobs or -1))
+    return max(1, _cores() + 1 + (n_jobs or -1))
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count(only_physical_cores=True))
 
 
 def in_parallel(work: Callable[[Item], Out], items: Iterable[Item], threads: int) -> list[Out]:
-    """Run whole models side by side, which on small samples beats LightGBM's own threads."""
+    """The threads live only for this call, so that a fork leaves none behind."""
     items = list(items)
-    if threads == 1 or len(items) == 1:
+    if threads == 1 or len(items) <= 1:
         return [work(item) for item in items]
     stop = threading.Event()
     pool = ThreadPoolExecutor(threads, initializer=lambda: setattr(_worker, "stop", stop))
     try:
-        return list(pool.map(work, items))
+        # A copy of the context tells each thread how to number the rows in its messages.
+        return [job.result() for job in [pool.submit(copy_context().run, work, i) for i in items]]
     finally:
         stop.set()
         pool.shutdown(cancel_futures=True)
+
+
+def by_blocks(work: Callable[[slice], Any], rows: int, size: int, threads: int) -> Floats:
+    """One number for each row, worked out for `size` rows at a time."""
+    result = np.empty(rows)
+
+    def fill(start: int) -> None:
+        part = slice(start, min(start + size, rows))
+        result[part] = work(part)
+
+    in_parallel(fill, range(0, rows, size), threads)
+    return result
 
 
 def stop_if_interrupted(_: Any) -> None:

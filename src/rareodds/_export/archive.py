@@ -19,6 +19,13 @@ MAX_UNPACKED_BYTES = 2 << 30
 _MAX_MANIFEST_BYTES = 256 << 20
 _MANIFEST, _CHECKSUM = "model.json", "sha256.txt"
 
+INDICES = "sample_indices.bin"
+
+#: A part of the manifest.
+Document = dict[str, Any]
+#: The archive's members besides the manifest, by name.
+Members = dict[str, bytes]
+
 
 def _checksum(members: Mapping[str, bytes]) -> bytes:
     """The lines that ``sha256sum`` prints for the members, by name."""

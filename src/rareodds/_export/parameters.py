@@ -3,24 +3,24 @@
 import datetime as dt
 from typing import Any
 
-import lightgbm as lgb
-
 from rareodds._core.errors import InputError, plain
 from rareodds._core.rules import Rule, rule_from_dict, rule_to_dict
+from rareodds._export.archive import Document
 from rareodds._learners.boosted import BoostedTrees
 from rareodds._learners.forest import Forest
+from rareodds._learners.lightgbm import LightGBMLearner
 from rareodds._learners.scikit_margins import last_step
 from rareodds._models.calibrator import Calibrator
 from rareodds._models.classifier import DownsampledClassifier
 
-Document = dict[str, Any]
-
-_KINDS = (DownsampledClassifier, Calibrator, BoostedTrees, Forest, lgb.LGBMClassifier)
+_OURS = {kind.__name__: kind for kind in (DownsampledClassifier, Calibrator, BoostedTrees, Forest)}
+LIGHTGBM = "LGBMClassifier"
 
 
 def describe(estimator: Any) -> Document:
     """An estimator's class, and the parameters that JSON can hold; a splitter is left out."""
-    kind = next((kind for kind in _KINDS if isinstance(estimator, kind)), None)
+    kind = next((name for name, kind in _OURS.items() if isinstance(estimator, kind)), None)
+    kind = LIGHTGBM if LightGBMLearner.accepts(estimator) else kind
     if kind is None:
         raise unsaveable(estimator)
     params: Document = {}
@@ -37,7 +37,7 @@ def describe(estimator: Any) -> Document:
             for v in (value if isinstance(value, list | tuple) else [value])
         ):
             params[name] = value
-    return {"kind": kind.__name__, "parameters": params}
+    return {"kind": kind, "parameters": params}
 
 
 def rebuild(document: Document) -> Any:
@@ -47,7 +47,11 @@ def rebuild(document: Document) -> Any:
         params["estimator"] = rebuild(params["estimator"])
     if isinstance(params.get("threshold"), dict):
         params["threshold"] = rule_from_dict(params["threshold"])
-    return {kind.__name__: kind for kind in _KINDS}[document["kind"]](**params)
+    if document["kind"] == LIGHTGBM:
+        from lightgbm import LGBMClassifier
+
+        return LGBMClassifier(**params)
+    return _OURS[document["kind"]](**params)
 
 
 def unsaveable(estimator: Any) -> InputError:

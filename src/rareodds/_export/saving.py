@@ -1,12 +1,17 @@
 """Saving and loading the estimators that users hold."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from rareodds._core.errors import InputError
-from rareodds._export.model_file import read_model, write_model
-from rareodds._export.parameters import describe, rebuild, unsaveable
+from rareodds._export.archive import Document, damaged
+from rareodds._export.model_reading import read_model
+from rareodds._export.model_writing import write_model
+from rareodds._export.parameters import LIGHTGBM, describe, rebuild, unsaveable
+from rareodds._learners.boosted import BoostedTrees
+from rareodds._learners.builtin import TreeMargin, hold_trees
 from rareodds._models.views import Estimator, adopt, model_of
 
 
@@ -26,8 +31,21 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
 def load(path: str | os.PathLike[str]) -> Any:
     """Open a file that `save` wrote. No code from the file is run."""
     model, manifest = read_model(Path(path))
-    if model.decision is None:
-        return model.margin.shown()[0]
-    estimator = rebuild(manifest)
-    adopt(estimator, model)
+    try:
+        estimator = rebuild(manifest)
+        learner = estimator if model.decision is None else _learner(manifest)
+    except (LookupError, TypeError, ValueError) as error:
+        raise damaged(Path(path), f"its parameters ({type(error).__name__}: {error})") from error
+    if (trees := model.portable()) is not None:
+        hold_trees(learner, trees, model.labels.classes)
+        model = replace(model, margin=TreeMargin(learner, model.labels))
+    if model.decision is not None:
+        adopt(estimator, model)
     return estimator
+
+
+def _learner(manifest: Document) -> Any:
+    if (stored := manifest.get("learner")) is None:
+        return None
+    # LightGBM's own class can't be rebuilt from its text, so ours holds the same trees.
+    return BoostedTrees() if stored["kind"] == LIGHTGBM else rebuild(stored)

@@ -95,27 +95,23 @@ class Column:
         return np.where(missing, np.nan, np.floor(seconds))
 
     def levels(self) -> tuple[Ints, list[str]]:
-        """Each row's position among the distinct values, -1 if missing, and those as text."""
+        """Each row's position among some values, -1 if missing, and those values as text."""
         native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
-        if hasattr(native, "factorize"):
+        if hasattr(native, "factorize") and native.dtype == "category":
+            codes, distinct = native.array.codes.astype(np.intp), native.array.categories.tolist()
+        elif hasattr(native, "factorize"):
             codes, distinct = native.factorize()
             distinct = distinct.tolist()
         elif isinstance(native, np.ndarray):
             seen: dict[str, int] = {}
-            texts = ("" if checks.is_blank(v) else level_text(v) for v in native.tolist())
+            cells = native.tolist()
+            texts = (
+                v if type(v) is str else "" if checks.is_blank(v) else level_text(v) for v in cells
+            )
             codes = np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp)
             distinct = list(seen)
         else:
-            series = self.values
-            series = series.cast(nw.String) if series.dtype in (nw.Categorical, nw.Enum) else series
-            present = series.drop_nulls().unique()
-            distinct = present.to_list()
-            if not distinct:
-                return np.full(len(series), -1), []
-            numbered = series.replace_strict(
-                distinct, list(range(len(distinct))), default=-1, return_dtype=nw.Int64
-            )
-            codes = numbered.fill_null(-1).to_numpy()
+            codes, distinct = _dictionary(self.values)
         names = ["" if checks.is_blank(value) else level_text(value) for value in distinct]
         if "" in names:
             codes = np.where(np.array([not name for name in names] + [True])[codes], -1, codes)
@@ -124,3 +120,14 @@ class Column:
     @property
     def _called(self) -> str:
         return f"Column {self.name!r}"
+
+
+def _dictionary(series: Any) -> tuple[Ints, list[Any]]:
+    """A Polars or Arrow series as codes and their values."""
+    import pyarrow as pa
+
+    values = series.to_arrow()
+    if pa.types.is_null(values.type):
+        return np.full(len(values), -1), []
+    coded = values.dictionary_encode()
+    return coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), coded.dictionary.to_pylist()

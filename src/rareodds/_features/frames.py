@@ -1,15 +1,17 @@
 """Rows and columns of whatever X is, without changing its types."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
+from rareodds._core import checks
 from rareodds._core.errors import InputError
 from rareodds._core.types import Ints
+from rareodds._features.columns import Column
 
 
 def as_frame(X: Any) -> "nw.DataFrame[Any] | None":
@@ -93,6 +95,8 @@ class Header:
 
     width: int | None = None
     names: list[str] | None = None
+    #: A table of X's library and types, with no rows.
+    empty: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
     def of(cls, X: Any) -> "Header":
@@ -102,6 +106,53 @@ class Header:
         if isinstance(X, list | tuple) and len(X) and isinstance(X[0], list | tuple):
             return cls(len(X[0]))
         return cls()
+
+    def typed_as(self, X: Any) -> "Header":
+        """The header that can build tables like X."""
+        if self.names is None:
+            return self
+        # Unlike a slice, a selection keeps none of the rows' memory alive.
+        return replace(self, empty=take(X, np.empty(0, np.intp)))
+
+    def table(self, columns: dict[str, list[Any]]) -> Any:
+        """Build a table from lists of values, with None for a missing one."""
+        if self.empty is None:
+            raise InputError(
+                "This model takes no records: it was fitted by an earlier release.",
+                "Pass a table, or fit it again.",
+            )
+        like = nw.from_native(self.empty)
+        built = {}
+        for (name, values), label in zip(columns.items(), like.columns, strict=True):
+            try:
+                built[label] = _series_like(like[label], values)
+            except (ValueError, TypeError, nw.exceptions.NarwhalsError) as error:
+                fix = f"Give values that suit its type in training, {like[label].dtype}."
+                raise InputError(f"The records' {name!r} can't be read ({error}).", fix) from None
+        return nw.from_dict(built).to_native()
+
+
+def _series_like(like: Any, values: list[Any]) -> Any:
+    dtype = like.dtype
+    if dtype in (nw.Datetime, nw.Date):
+        moments = (Column("date", np.array(values, object)).seconds() * 1e6).astype("M8[us]")
+        series = nw.new_series(like.name, moments, backend=like.implementation)
+        if zone := getattr(dtype, "time_zone", None):
+            series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        return series.cast(dtype)
+    if dtype.is_numeric() and not all(type(value) is int for value in values):
+        dtype = dtype if dtype.is_float() else nw.Float64
+        return nw.new_series(
+            like.name, checks.numbers(values, "A key"), dtype, backend=like.implementation
+        ).fill_nan(None)
+    if hasattr(native := like.to_native(), "iloc"):
+        # Only pandas' own type holds the categories of training.
+        series = type(native)(values, dtype=object, name=like.name)
+        kind = "boolean" if native.dtype == bool and series.hasnans else native.dtype
+        if native.dtype == "category":
+            series = series.where(series.isin(native.dtype.categories))
+        return nw.from_native(series.astype(kind), series_only=True)
+    return nw.new_series(like.name, values, dtype, backend=like.implementation)
 
 
 def named_columns(X: Any, names: Iterable[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from rareodds._core.errors import listed
 from rareodds._core.types import Bools, Floats
+from rareodds._features.matrices import Encoded
 
 # Enough for a median.
 _ROWS = 2000
@@ -27,9 +28,15 @@ class NewGapsWarning(UserWarning):
         )
 
 
-def has_gaps(matrix: Any) -> Bools:
-    """Which columns of a dense matrix hold a NaN."""
-    return np.asarray(np.isnan(matrix.min(axis=0, initial=np.inf)))
+def has_gaps(rows: Encoded) -> Bools:
+    """Which columns of dense rows hold a NaN. It is the least of any numbers that it is among."""
+    if isinstance(rows, list):
+        return np.array([own.dtype.kind == "f" and np.isnan(own.min(initial=0)) for own in rows])
+    if rows.flags.c_contiguous and (whole := len(rows) // 64 * 64):
+        # NumPy is many times quicker on long rows, so 64 are taken as one.
+        least = rows[:whole].reshape(whole // 64, -1).min(axis=0)
+        rows = np.vstack([least.reshape(64, -1), rows[whole:]])
+    return np.asarray(np.isnan(rows.min(axis=0, initial=0)))
 
 
 def medians(matrix: Any, weight: Floats | None) -> Floats:
@@ -41,13 +48,15 @@ def medians(matrix: Any, weight: Floats | None) -> Floats:
     return np.where(has_gaps(matrix), np.nan, middle.astype(float))
 
 
-def filled(matrix: Any, typical: Floats, names: Sequence[str] | None) -> Any:
+def filled(rows: Encoded, typical: Floats, names: Sequence[str] | None) -> Encoded:
     """Put typical values into gaps, in a copy. With `names` for the columns, warn of it."""
-    new = np.flatnonzero(has_gaps(matrix) & ~np.isnan(typical)).tolist()
+    new = np.flatnonzero(has_gaps(rows) & ~np.isnan(typical)).tolist()
     if not new:
-        return matrix
+        return rows
     if names is not None:
         warnings.warn(NewGapsWarning(list(dict.fromkeys(names[at] for at in new))), stacklevel=2)
-    result = matrix.copy()
-    result[:, new] = np.where(np.isnan(matrix[:, new]), typical[new], matrix[:, new])
+    result = rows.copy()
+    for at in new:
+        column: Any = at if isinstance(rows, list) else (slice(None), at)
+        result[column] = np.where(np.isnan(rows[column]), typical[at], rows[column])
     return result

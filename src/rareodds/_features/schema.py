@@ -11,59 +11,21 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
-from rareodds._core.errors import InputError, listed, unknown_column
-from rareodds._core.types import Array, Floats
+from rareodds._core.errors import InputError, unknown_column
+from rareodds._core.pickling import fields_alone
+from rareodds._core.threads import in_parallel
+from rareodds._core.types import Floats
 from rareodds._features import gaps
-from rareodds._features.columns import Column, FeatureKind
+from rareodds._features.columns import Column
+from rareodds._features.feature import Feature, NewLevelsWarning
 from rareodds._features.frames import Header, as_frame, column_names, with_column
+from rareodds._features.matrices import Encoded, stacked
+from rareodds._features.records import RecordReader, as_records, few_rows_as_records
 from rareodds._features.value_counts import ValueCounts
-from rareodds._features.value_rates import ValueRates
 
-#: A column keeps this many of its most frequent levels. Rarer ones count as missing.
-MAX_LEVELS = 500
-
-#: What a date becomes: seconds since 1970, the hour, and the weekday from Monday = 0, in UTC.
-DATE_PARTS = ("seconds", "hour", "weekday")
-
-
-@dataclass(frozen=True)
-class Feature:
-    """How one column is read. A category's code is its position in `levels`."""
-
-    name: str
-    kind: FeatureKind = "number"
-    levels: tuple[str, ...] = ()
-    #: Whether `levels` holds every value of the training rows, so that any other is new.
-    complete: bool = True
-    #: For a number that was not stored as one: "boolean" or "duration". SQL has to know.
-    stored_as: str = ""
-    #: For a category of many values, what it is read by in place of `levels`.
-    rates: ValueRates | None = None
-    #: If training had no missing value here, what one counts as in each of its matrix columns.
-    typical: tuple[float, ...] = ()
-
-    @property
-    def width(self) -> int:
-        """The number of matrix columns."""
-        if self.rates is not None:
-            return 2
-        return {"datetime": len(DATE_PARTS), "unused": 0}.get(self.kind, 1)
-
-    @property
-    def values(self) -> tuple[str, ...]:
-        """The values of a category that the model holds."""
-        return self.levels if self.rates is None else self.rates.values
-
-    def with_levels(self, counts: Mapping[str, int], complete: bool = True) -> "Feature":
-        """The category whose values occur so often. `complete` says that it has no others."""
-        kept = list(counts)
-        if len(kept) > MAX_LEVELS:
-            repeated = [name for name in kept if counts[name] > 1]
-            kept = sorted(repeated, key=lambda name: (-counts[name], name))[:MAX_LEVELS]
-        complete &= len(kept) == len(counts)
-        return replace(self, levels=tuple(sorted(kept)), complete=complete)
+# With fewer cells, starting threads takes longer than encoding them.
+_CELLS_FOR_THREADS = 200_000
 
 
 @dataclass(frozen=True)
@@ -153,19 +115,52 @@ class Schema:
             features.append(replace(feature, typical=own if whole else ()))
         return replace(self, features=tuple(features))
 
-    def transform(self, X: Any, *, owner: str = "the model", report: bool = False) -> Any:
-        """Build the matrix. If `report`, warn of new levels and of new gaps."""
+    def transform(self, X: Any) -> Any:
+        """Build the matrix."""
+        return stacked(self.encode(X))
+
+    def encode(
+        self, X: Any, *, owner: str = "the model", report: bool = False, threads: int = 1
+    ) -> Encoded:
+        """The matrix or its columns. If `report`, warn of new levels and of new gaps."""
+        if (records := self.records_in(X)) is not None:
+            rows = self.record_reader.rows(records, report)
+            return np.array(rows).reshape(len(rows), len(self._typical))
         source = self._select(X, owner)
         if isinstance(source, list) or any(f.kind != "number" for f in self.features):
-            pairs = zip(self.features, _columns(source), strict=True)
-            source = _stacked([part for pair in pairs for part in _encode(*pair, report)])
+            columns = _columns(source)
+            pairs = list(zip(self.features, columns, strict=True))
+            # Numbers are read where they lie, so only the other columns are work to share.
+            work = len(columns[0].values) * sum(f.kind != "number" for f in self.features)
+            threads = threads if work > _CELLS_FOR_THREADS else 1
+            encoded = in_parallel(lambda pair: pair[0].encode(pair[1]), pairs, threads)
+            source = [part for parts, _ in encoded for part in parts]
+            for feature, (_, new) in zip(self.features, encoded, strict=True):
+                if new and report:
+                    warnings.warn(NewLevelsWarning(feature.name, new), stacklevel=2)
         return self.without_new_gaps(source, report)
 
-    def without_new_gaps(self, matrix: Any, report: bool = False) -> Any:
-        """The matrix with typical values where training had no gaps."""
-        if sparse.issparse(matrix) or np.isnan(self._typical).all():
-            return matrix
-        return gaps.filled(matrix, self._typical, self._slot_names if report else None)
+    def records_in(self, X: Any) -> Sequence[Mapping[str, Any]] | None:
+        """X's rows if it is records, or a table so short that it is quicker to read as records."""
+        if (records := as_records(X)) is None:
+            return few_rows_as_records(X, self.record_reader.names) if self.named else None
+        if not self.named:
+            raise InputError(
+                "X is records, but the model was fitted without column names.",
+                "Pass a matrix, or fit the model on a table.",
+            )
+        return records
+
+    @cached_property
+    def record_reader(self) -> RecordReader:
+        """What encodes records."""
+        return RecordReader(self.features)
+
+    def without_new_gaps(self, rows: Encoded, report: bool = False) -> Encoded:
+        """The rows with typical values where training had no gaps."""
+        if sparse.issparse(rows) or np.isnan(self._typical).all():
+            return rows
+        return gaps.filled(rows, self._typical, self._slot_names if report else None)
 
     def columns(self, X: Any) -> list[Column]:
         """X's column for each feature."""
@@ -180,7 +175,7 @@ class Schema:
         for feature, column in zip(self.features, self.columns(X), strict=True):
             if feature.kind != "number" or not feature.typical:
                 continue
-            if np.isnan(values := column.numbers()).any():
+            if gaps.has_gaps([values := column.numbers()])[0]:
                 whole = gaps.filled(values[:, None], np.array(feature.typical), [feature.name])
                 X = with_column(X, names.index(feature.name), whole[:, 0])
         return X
@@ -213,15 +208,7 @@ class Schema:
     def _slot_names(self) -> list[str]:
         return [feature.name for feature, _ in self.slots]
 
-
-def _stacked(parts: list[Array]) -> Array:
-    narrow = all(np.can_cast(part.dtype, np.float32) for part in parts)
-    matrix = np.empty((len(parts[0]), len(parts)), np.float32 if narrow else np.float64)
-    # In blocks, because a whole column would touch every cache line of the matrix.
-    for start in range(0, len(matrix), 4096):
-        block = slice(start, start + 4096)
-        matrix[block] = np.array([part[block] for part in parts], matrix.dtype).T
-    return matrix
+    __getstate__ = fields_alone
 
 
 def _source(X: Any, least: int) -> Any:
@@ -239,6 +226,10 @@ def _source(X: Any, least: int) -> Any:
         X = array if array.dtype.kind in "biufc" else np.array(X, object)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] and X.dtype.kind in "OUSMm":
         return _columns(X)
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in (np.float64, np.float32):
+        return X
+    from sklearn.utils import check_array
+
     matrix = check_array(
         X,
         accept_sparse="csr",
@@ -267,38 +258,3 @@ def _describe(column: Column, categorical: bool) -> Feature:
         if count:
             counts[name] += int(count)
     return Feature(column.name, kind).with_levels(counts)
-
-
-def _encode(feature: Feature, column: Column, report: bool) -> list[Array]:
-    if feature.kind == "unused":
-        return []
-    if feature.kind == "number":
-        return [column.numbers()]
-    if feature.kind == "datetime":
-        seconds = column.seconds()
-        days = np.floor(seconds / 86400)
-        weekday = days + 3 - 7 * np.floor((days + 3) / 7)
-        return [seconds, np.floor(seconds / 3600) - 24 * days, weekday]
-    if feature.rates is not None:
-        return feature.rates.encode(column)
-    codes, names = column.levels()
-    code_of = {level: code for code, level in enumerate(feature.levels)}
-    new = sorted(name for name in names if name and name not in code_of)
-    if new and report and feature.complete:
-        warnings.warn(NewLevelsWarning(feature.name, new), stacklevel=2)
-    return [np.array([code_of.get(name, np.nan) for name in names] + [np.nan], np.float32)[codes]]
-
-
-class NewLevelsWarning(UserWarning):
-    """Rows to predict hold categories that training never saw."""
-
-    def __init__(self, column: str, levels: Sequence[str]) -> None:
-        super().__init__(column, levels)
-        self.column, self.levels = column, levels
-
-    def __str__(self) -> str:
-        return (
-            f"Column {self.column!r} has values that training never saw "
-            f"({listed(self.levels, 3)}). "
-            "They count as missing."
-        )

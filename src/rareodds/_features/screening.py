@@ -11,7 +11,8 @@ from rareodds._core.rows import Rows
 from rareodds._core.sampling import spread_of_each
 from rareodds._core.types import Bools, Floats
 from rareodds._features import frames
-from rareodds._features.schema import Feature, Schema
+from rareodds._features.feature import Feature
+from rareodds._features.schema import Schema
 
 # Enough to see a leak or an id, and few enough to cost nothing beside the fit.
 _ROWS_PER_CLASS = 1500

@@ -17,7 +17,8 @@ from rareodds._core.rows import Rows
 from rareodds._core.types import Array, Bools, Floats, Ints
 from rareodds._features import frames
 from rareodds._features.columns import Column
-from rareodds._features.schema import MAX_LEVELS, Schema
+from rareodds._features.feature import MAX_LEVELS
+from rareodds._features.schema import Schema
 from rareodds._features.value_counts import RowsToCount, SampleCounts, ValueCounts, count_values
 from rareodds._features.value_rates import ValueRates
 

@@ -30,6 +30,11 @@ class ValueRates:
             for known, unseen in zip((self.lift, self.share), self.UNSEEN, strict=True)
         ]
 
+    def of_value(self, name: str) -> tuple[float, float]:
+        """The same for one value that is not missing."""
+        at = self._position.get(name)
+        return self.UNSEEN if at is None else (self.lift.item(at), self.share.item(at))
+
     @cached_property
     def _position(self) -> dict[str, int]:
         return {value: at for at, value in enumerate(self.values)}

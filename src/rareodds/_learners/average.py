@@ -43,8 +43,8 @@ class AverageMargin(Margin):
         each = [trees for member in self.members if (trees := member.portable(schema))]
         if len(each) < len(self.members):
             return None
-        boosters = [booster for trees in each for booster in trees.ensemble.boosters]
-        ensemble = replace(each[0].ensemble, boosters=boosters, member=list(range(len(boosters))))
+        models = [model for trees in each for model in trees.ensemble.models]
+        ensemble = replace(each[0].ensemble, models=models, member=list(range(len(models))))
         return replace(each[0], ensemble=ensemble)
 
     def on_one_thread(self) -> Margin:

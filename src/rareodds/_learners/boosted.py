@@ -4,23 +4,26 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 
 from rareodds._core import checks
+from rareodds._core.draws import draw_seed
 from rareodds._core.errors import InputError
 from rareodds._core.metrics import entropy
-from rareodds._core.threads import in_parallel, stop_if_interrupted
+from rareodds._core.threads import in_parallel
 from rareodds._learners.builtin import TreeClassifier, TreeLearner
-from rareodds._learners.conventions import draw_seed, whole_number
+from rareodds._learners.conventions import whole_number
 from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
-from rareodds._learners.growing import automatic_feature_share
+from rareodds._learners.growing import EarlyStopping, automatic_feature_share, grow
 from rareodds._learners.offsets import base_margin
 from rareodds._learners.protocol import SCARCE, Folds, Route
+from rareodds._learners.tree_model import TreeModel
 
 # Where early stopping has no rows to go by, more trees than this would mostly fit noise.
 _UNCHECKED_ROUNDS = 100
+# The gradients of so many rows take about a megabyte.
+_CACHED_ROWS = 150_000
 # Time allows only one split. Bags on it give few events the steadiness that four folds would.
 _BAGS, _BAGGING = 4, {"bagging_fraction": 0.75, "bagging_freq": 1}
 
@@ -150,21 +153,18 @@ class BoostingLearner(TreeLearner):
         if encoded.in_time and min(encoded.y.sum(), (~encoded.y).sum()) <= SCARCE:
             members, params = members * _BAGS, params | _BAGGING
 
-        def grow_model(at: int) -> lgb.Booster:
+        def grow_model(at: int) -> TreeModel:
             train, held = parts[members[at]]
             each = {"seed": params["seed"] + at, "num_threads": max(1, threads // len(members))}
-            rounds, validation = own.n_estimators, None
-            callbacks: list[Any] = [stop_if_interrupted]
+            rounds, stopping = own.n_estimators, None
             if own.early_stopping and held is None:
                 rounds = min(rounds, _UNCHECKED_ROUNDS)
             elif own.early_stopping and held is not None:
-                validation = [held]
-                stop = lgb.early_stopping(int(patience), verbose=False, min_delta=least_gain)
-                callbacks.append(stop)
-            return lgb.train(params | each, train, rounds, validation, callbacks=callbacks)
+                stopping = EarlyStopping(held, int(patience), least_gain)
+            return grow(params | each, train, rounds, stopping)
 
-        boosters = in_parallel(grow_model, range(len(members)), threads)
-        return TreeEnsemble(boosters, members, intercept=intercept)
+        models = in_parallel(grow_model, range(len(members)), threads)
+        return TreeEnsemble(models, members, intercept=intercept)
 
     def _boosting_params(self, rows: int, width: int) -> dict[str, Any]:
         own = self.estimator
@@ -182,4 +182,7 @@ class BoostingLearner(TreeLearner):
             "max_delta_step": 2.0,
             "feature_fraction": share,
             "max_bin": self.bins(width, 63),
+            # A sample's columns fit the processor's cache, and are quicker taken one by one.
+            "force_row_wise": rows > _CACHED_ROWS,
+            "force_col_wise": rows <= _CACHED_ROWS,
         }

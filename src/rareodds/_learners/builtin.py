@@ -1,6 +1,7 @@
 """What `BoostedTrees` and `Forest` share, as classifiers and as learners."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -12,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils.validation import check_is_fitted
 
 from rareodds._core import checks
-from rareodds._core.draws import generator
+from rareodds._core.draws import draw_seed, generator
 from rareodds._core.errors import InputError, plain
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
@@ -20,12 +21,12 @@ from rareodds._core.parts import Parts
 from rareodds._core.rows import Rows, read_rows
 from rareodds._core.splits import Split, random_splits
 from rareodds._core.threads import count_threads
-from rareodds._core.types import Array, Bools, Floats, Ints
+from rareodds._core.types import Array, Bools, Floats
 from rareodds._features import frames
 from rareodds._features.frames import Header
 from rareodds._features.schema import Schema
 from rareodds._features.target_encoding import count_in_memory, worth_encoding
-from rareodds._learners.conventions import binary_target, draw_seed, record_header, whole_number
+from rareodds._learners.conventions import binary_target, record_header, whole_number
 from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
 from rareodds._learners.growing import COMMON
@@ -65,9 +66,9 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of `classes_`, on the scale of the rows that it was trained on."""
-        matrix = _encode(self, X)
-        p = self._portable.ensemble.probability(matrix, count_threads(self.n_jobs))
-        return both_columns(p, 1)
+        trees, threads = trees_of(self), count_threads(self.n_jobs)
+        rows = trees.encode(X, threads, type(self).__name__)
+        return both_columns(trees.ensemble.probability(rows, threads), 1)
 
     def predict(self, X: Any) -> Array:
         """The more probable class."""
@@ -97,7 +98,7 @@ class TreeClassifier(ClassifierMixin, BaseEstimator):
 
 def trees_of(classifier: TreeClassifier) -> PortableTrees:
     """What a fitted classifier has learnt."""
-    check_is_fitted(classifier)
+    check_is_fitted(classifier, "_portable")
     return classifier._portable  # noqa: SLF001
 
 
@@ -108,10 +109,6 @@ def hold_trees(classifier: TreeClassifier, trees: PortableTrees, classes: Array)
     record_header(classifier, trees.schema.header)
 
 
-def _encode(classifier: TreeClassifier, X: Any) -> Any:
-    return trees_of(classifier).schema.transform(X, owner=type(classifier).__name__, report=True)
-
-
 @dataclass(frozen=True)
 class TreeMargin(EstimatorMargin):
     """The logit of a fitted `TreeClassifier`."""
@@ -119,9 +116,8 @@ class TreeMargin(EstimatorMargin):
     encodes = True
 
     def logits(self, X: Any) -> Floats:
-        matrix = _encode(self.estimator, X)
         threads = count_threads(self.estimator.n_jobs)
-        return self.labels.sign * trees_of(self.estimator).ensemble.margin(matrix, threads)
+        return self.labels.sign * trees_of(self.estimator).margin(X, threads, self.name)
 
     @property
     def bounded(self) -> bool:
@@ -192,22 +188,24 @@ class TreeLearner(ScikitLearner):
         )
 
     def fit(self, training: TrainingSet) -> LearnerFit:
+        start = time.perf_counter()
         encoded, labels = EncodedSet.of(training), training.labels
+        encoding = time.perf_counter() - start
         trees = self.learn(encoded)
+        growing = time.perf_counter() - start - encoding
+        # A forest's models are parts of one whole, and each boosted model is a whole.
+        seconds = encoding + growing / (1 if trees.ensemble.forest else len(trees.ensemble.models))
         fitted = clone(self.estimator)
         hold_trees(fitted, trees, labels.classes)
         threads = count_threads(fitted.n_jobs)
 
         def scorer(member: int | None) -> Member:
-            def logits(index: Ints) -> Floats:
-                matrix = encoded.rows(index, member)
-                return labels.sign * trees.ensemble.margin(matrix, threads, member)
-
-            return logits
+            own = trees.ensemble if member is None else trees.ensemble.of_member(member)
+            return lambda index: labels.sign * own.margin(encoded.rows(index, member), threads)
 
         members = [scorer(number) for number in range(len(training.splits))]
         blind = None if training.counts is None else scorer(None)
-        return LearnerFit(members, TreeMargin(fitted, labels), blind=blind)
+        return LearnerFit(members, TreeMargin(fitted, labels), blind=blind, seconds_of_one=seconds)
 
     def margin(self, labels: Labels, intercept: float | None, X: Any) -> TreeMargin:
         return TreeMargin(self.estimator, labels)

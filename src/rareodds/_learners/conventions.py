@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, column_or_1d
+from sklearn.utils import column_or_1d
 
 from rareodds._core.errors import InputError, called, listed, plain
 from rareodds._core.labels import label_array
@@ -49,17 +49,6 @@ def record_header(estimator: Any, header: Header) -> None:
         estimator.feature_names_in_ = np.array(header.names, object)
     if header.width is not None:
         estimator.n_features_in_ = header.width
-
-
-def draw_seed(random_state: Any) -> int:
-    """One integer seed. An integer stays itself."""
-    if isinstance(random_state, Integral):
-        if not 0 <= int(random_state) < 2**32:
-            raise InputError(f"The seed can't be {random_state}.", "Use 0 to 4294967295.")
-        return int(random_state)
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**31 - 1))
-    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def whole_number(estimator: Any, name: str, least: int, *others: Any) -> None:

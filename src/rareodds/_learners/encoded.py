@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import lightgbm as lgb
 import numpy as np
 
 from rareodds._core.rows import at_least_counts
@@ -15,6 +14,9 @@ from rareodds._features.schema import Schema
 from rareodds._features.target_encoding import TargetEncoder
 from rareodds._learners.growing import binned, part_of
 from rareodds._learners.protocol import TrainingSet
+
+if TYPE_CHECKING:
+    import lightgbm as lgb
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +79,7 @@ class EncodedSet:
 
     def binned(
         self, params: dict[str, Any], label: Any, **per_row: Any
-    ) -> list[tuple[lgb.Dataset, lgb.Dataset | None]]:
+    ) -> "list[tuple[lgb.Dataset, lgb.Dataset | None]]":
         """Each member's training rows and held-out rows. Where they can, they share their bins."""
         data, pairs = None, []
         for member, split in enumerate(split.take(self.used) for split in self.splits):

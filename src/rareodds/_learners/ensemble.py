@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
-import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
+from rareodds._core.pickling import fields_alone
+from rareodds._core.threads import by_blocks
 from rareodds._core.types import Floats
+from rareodds._features.matrices import Encoded, count_rows, stacked
 from rareodds._features.schema import Schema
-from rareodds._learners.plain_trees import Tree, parse_trees
+from rareodds._learners.plain_trees import PlainTrees
+from rareodds._learners.scorer.sums import TreeSums
+from rareodds._learners.tree_model import LIGHTGBM_ROWS, TreeModel
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class TreeEnsemble:
     `member` gives the split whose training rows each model learnt from.
     """
 
-    boosters: Sequence[lgb.Booster]
+    models: Sequence[TreeModel]
     member: Sequence[int]
     #: "forest" is our own; "probability" is one model whose output LightGBM turns into one.
     kind: Literal["boosted", "forest", "probability"] = "boosted"
@@ -31,33 +36,77 @@ class TreeEnsemble:
         """Whether the outputs are probabilities."""
         return self.kind != "boosted"
 
-    def plain(self) -> list[Tree]:
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether our own scorer can read the models."""
+        return all(model.is_plain(raw=not self.forest) for model in self.models)
+
+    def plain(self) -> PlainTrees:
         """The trees of all models, as arrays."""
-        return [tree for each in self.boosters for tree in parse_trees(each.model_to_string())]
+        return PlainTrees.joined([model.trees for model in self.models])
 
-    def output(self, matrix: Any, threads: int, member: int | None = None) -> Floats:
-        """The average over all models, or over one member's."""
-        chosen = [b for b, m in zip(self.boosters, self.member, strict=True) if member in (None, m)]
-        if not matrix.shape[0]:
+    def of_member(self, member: int) -> "TreeEnsemble":
+        """One member's models."""
+        models = [each for each, own in zip(self.models, self.member, strict=True) if own == member]
+        return TreeEnsemble(models, [member] * len(models), self.kind, self.intercept)
+
+    def output(self, rows: Encoded, threads: int) -> Floats:
+        """The average over the models."""
+        if not count_rows(rows):
             return np.empty(0)
-        shares = [booster.num_trees() if self.kind == "forest" else 1 for booster in chosen]
-        total = np.zeros(matrix.shape[0])
-        for booster, share in zip(chosen, shares, strict=True):
-            raw = booster.predict(matrix, raw_score=not self.forest, num_threads=threads)
-            total += share * np.asarray(raw)
-        mean = total / sum(shares) + self.intercept
-        # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
-        return np.clip(mean.round(6), 0, 1) if self.kind == "forest" else mean
+        if self.is_plain:
+            return self._sums(rows, threads, self._from_raw_scores)
 
-    def margin(self, matrix: Any, threads: int, member: int | None = None) -> Floats:
+        def by_lightgbm(part: slice) -> Any:
+            matrix = stacked(rows, part)
+            return self._mean([own.by_lightgbm(matrix, raw=not self.forest) for own in self.models])
+
+        return by_blocks(by_lightgbm, count_rows(rows), LIGHTGBM_ROWS, threads)
+
+    def margin(self, rows: Encoded, threads: int) -> Floats:
         """The logit of the second class."""
-        output = self.output(matrix, threads, member)
+        output = self.output(rows, threads)
         return logit(output) if self.forest else output
 
-    def probability(self, matrix: Any, threads: int) -> Floats:
+    def margin_of_row(self, row: list[float]) -> Any:
+        """The same for one row, as a number, if the ensemble `is_plain`."""
+        output = self._from_raw_scores(self._sums.of_row(row))
+        return logit(output) if self.forest else output
+
+    def probability(self, rows: Encoded, threads: int) -> Floats:
         """The probability of the second class."""
-        output = self.output(matrix, threads)
+        output = self.output(rows, threads)
         return output if self.forest else expit(output)
+
+    def _from_raw_scores(self, raw: Any) -> Any:
+        if self.forest:
+            raw = [model.prediction(own) for model, own in zip(self.models, raw, strict=True)]
+        return self._mean(raw)
+
+    def _mean(self, outputs: Any) -> Any:
+        """Of arrays, or of numbers."""
+        total = 0.0
+        for share, output in zip(self._shares, outputs, strict=True):
+            total = total + share * output
+        mean = total / sum(self._shares) + self.intercept
+        # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
+        return np.clip(np.round(mean, 6), 0, 1) if self.kind == "forest" else mean
+
+    @cached_property
+    def _shares(self) -> list[int]:
+        return [model.count if self.kind == "forest" else 1 for model in self.models]
+
+    @cached_property
+    def _sums(self) -> TreeSums:
+        return TreeSums(self.models)
+
+    __getstate__ = fields_alone
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "boosters" in state:
+            # Release 0.1 pickled LightGBM's own objects.
+            state["models"] = [TreeModel(each.model_to_string()) for each in state.pop("boosters")]
+        vars(self).update(state)
 
 
 @dataclass(frozen=True)
@@ -70,11 +119,19 @@ class PortableTrees:
     @property
     def count(self) -> int:
         """The number of trees."""
-        return sum(booster.num_trees() for booster in self.ensemble.boosters)
+        return sum(model.count for model in self.ensemble.models)
+
+    def margin(self, X: Any, threads: int, owner: str = "the model") -> Floats:
+        """The second class's logit, with warnings of what is new in X."""
+        return self.ensemble.margin(self.encode(X, threads, owner), threads)
+
+    def encode(self, X: Any, threads: int, owner: str) -> Encoded:
+        """X as the trees read it."""
+        return self.schema.encode(X, owner=owner, report=True, threads=threads)
 
     def importances(self) -> Floats:
         """Each column's share of the gain of all splits."""
-        gains = np.sum([b.feature_importance("gain") for b in self.ensemble.boosters], axis=0)
+        gains = np.sum([model.gains() for model in self.ensemble.models], axis=0)
         widths = [feature.width for feature in self.schema.features]
         totals = np.bincount(np.repeat(np.arange(len(widths)), widths), gains)
         return totals / (totals.sum() or 1)

@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 
-from rareodds._core.threads import in_parallel, stop_if_interrupted
+from rareodds._core.draws import draw_seed
+from rareodds._core.threads import in_parallel
 from rareodds._learners.builtin import TreeClassifier, TreeLearner
-from rareodds._learners.conventions import draw_seed
 from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
+from rareodds._learners.growing import grow
 from rareodds._learners.protocol import Folds, Route
+from rareodds._learners.tree_model import TreeModel
 
 # The share of distinct rows in a bootstrap sample.
 _BAG = 1 - np.exp(-1)
@@ -129,13 +130,13 @@ class ForestLearner(TreeLearner):
             for batch in np.array_split(trees, -(-len(trees) // _BATCH))
         ]
 
-        def grow_batch(at: int) -> lgb.Booster:
+        def grow_batch(at: int) -> TreeModel:
             member, trees = batches[at]
             size = parts[member].num_data()
             # A tiny table must not leave a tree with an empty bag.
             bag = min(0.999, max(_BAG * count / size, 1 - 1e-9 ** (1 / size)))
             own = {"seed": params["seed"] + at, "num_threads": 1, "bagging_fraction": bag}
-            return lgb.train(params | own, parts[member], trees, callbacks=[stop_if_interrupted])
+            return grow(params | own, parts[member], trees)
 
-        boosters = in_parallel(grow_batch, range(len(batches)), params["num_threads"])
-        return TreeEnsemble(boosters, [member for member, _ in batches], "forest", rate)
+        models = in_parallel(grow_batch, range(len(batches)), params["num_threads"])
+        return TreeEnsemble(models, [member for member, _ in batches], "forest", rate)

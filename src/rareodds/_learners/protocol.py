@@ -100,6 +100,11 @@ class Margin(Protocol):
         return [self]
 
     @property
+    def name(self) -> str:
+        """What messages call it."""
+        return type(self.shown()[0]).__name__
+
+    @property
     def bounded(self) -> bool:
         """Whether the logits come from probabilities, which may be exactly 0 or 1."""
         return False
@@ -142,6 +147,8 @@ class LearnerFit:
     refit: Margin | None = None
     #: If `margin` holds the labels of rows that did not train: its logits without a row's own.
     blind: Member | None = None
+    #: If it fitted several models where one would do without rareodds: the seconds of one.
+    seconds_of_one: float | None = None
 
 
 @runtime_checkable

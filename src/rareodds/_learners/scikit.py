@@ -1,6 +1,7 @@
 """Any scikit-learn classifier as a learner."""
 
 import inspect
+import time
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -106,10 +107,13 @@ class ScikitLearner(Learner):
 
         some = frames.take(training.X, used[:: len(used) // _TRIAL_ROWS + 1])
 
+        seconds: list[float] = []
+
         def fitted(estimator: Any, train: Ints, held: Ints | None = None) -> EstimatorMargin:
-            learner = self.around(estimator)
+            start, learner = time.perf_counter(), self.around(estimator)
             stopping = None if held is None else examples.take(held)
             learner.fit_estimator(examples.take(train), stopping)
+            seconds.append(time.perf_counter() - start)
             return learner.margin(training.labels, intercept, some)
 
         margins = []
@@ -124,7 +128,8 @@ class ScikitLearner(Learner):
         def member(margin: Margin) -> Member:
             return lambda index: margin.logits(frames.take(training.X, index))
 
-        return LearnerFit([member(margin) for margin in margins], average_of(margins), refit)
+        members = [member(margin) for margin in margins]
+        return LearnerFit(members, average_of(margins), refit, seconds_of_one=seconds[-1])
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:

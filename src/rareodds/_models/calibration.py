@@ -51,7 +51,7 @@ def calibrate(trained: Trained, settings: Settings) -> Calibrated:
         margin=margin,
         labels=trained.training.labels,
         schema=_schema_for(margin, trained),
-        header=Header.of(sample.X),
+        header=Header.of(sample.X) if margin.encodes else Header.of(sample.X).typed_as(sample.X),
         curve=curve,
         log_rate=trained.log_overall if pilot is None else trained.log_upstream,
         pilot=None if curve is None else pilot,

@@ -152,8 +152,13 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of `classes_`, on the population's scale."""
-        return model_of(self).probabilities(X)
+        """The probabilities of `classes_`, on the population's scale.
+
+        X may also be records: a dict of one row's values by column, or a list of such dicts.
+        """
+        # Nothing that `model_of` applies moves a probability, and it would double a record's time.
+        model = self._current() if self.__sklearn_is_fitted__() else model_of(self)
+        return model.probabilities(X)
 
     def predict(self, X: Any) -> Array:
         """The event's label where its probability reaches the threshold, and else the other."""
@@ -187,5 +192,6 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         return tags
 
     def _current(self) -> FittedModel:
-        model = self._fitted_model
-        return model if model.n_jobs == self.n_jobs else replace(model, n_jobs=self.n_jobs)
+        if self._fitted_model.n_jobs != self.n_jobs:
+            self._fitted_model = replace(self._fitted_model, n_jobs=self.n_jobs)
+        return self._fitted_model

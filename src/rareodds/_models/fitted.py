@@ -1,7 +1,9 @@
 """The one value that is a fitted model. Predicting, saving and exporting all read it."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,20 +11,30 @@ from scipy.special import expit
 
 from rareodds._core.curve import Curve
 from rareodds._core.decision import Decision
-from rareodds._core.errors import unknown_column
+from rareodds._core.errors import InputError, unknown_column
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
+from rareodds._core.pickling import fields_alone
 from rareodds._core.results import Finding
 from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
-from rareodds._core.threads import count_threads
+from rareodds._core.threads import by_blocks, count_threads
 from rareodds._core.types import Bools, Floats, Ints, Rate
 from rareodds._features.frames import Header, column_names, select
+from rareodds._features.records import as_records, table_of
 from rareodds._features.rule_inputs import flag_by_costs
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.protocol import Margin
+from rareodds._learners.scorer import start_up
 from rareodds._models.given_scores import GivenScores, read_trained_rates
 from rareodds._sampling.pilot import Pilot
+
+# Up to this many records, arrays take longer than they save.
+_FEW = 8
+# What a short table counts toward the start of Numba. Twenty of them look like a service too.
+_SHORT_TABLE_SECONDS = 0.02
+# The rows that the curve takes at a time, so that its terms stay in the processor's cache.
+_BLOCK = 1 << 14
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -51,21 +63,48 @@ class FittedModel:
     sample_indices: Ints = field(default_factory=lambda: np.empty(0, np.intp))
     #: Where the rows came from and how they were read: a file's name, its columns' roles.
     source: Mapping[str, str] = field(default_factory=dict)
-    #: The pilot's threads.
+    #: The threads of the pilot and the curve.
     n_jobs: int | None = None
 
     def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
+        if (few := self._of_records(X)) is not None:
+            return np.array([[1 - p, p] if self.labels.index else [p, 1 - p] for p in few])
         X = self.prepared(X)
         if self.curve is None and (own := self.margin.own_probabilities(X)) is not None:
             return own
         p = self.from_margin(self.margin.logits(X), X, trained_keep_rate)
         return both_columns(p, self.labels.index)
 
+    def _of_records(self, X: Any) -> list[Any] | None:
+        """The event's probabilities for a few rows, worked out on numbers and not on arrays."""
+        if self.schema is None or self.curve is None:
+            return None
+        if (records := self.schema.records_in(X)) is None or len(records) > _FEW:
+            return None
+        # Records come from a service, which had better start Numba at once than in mid-flow.
+        serving = isinstance(X, dict | list) or start_up.repaid_by(_SHORT_TABLE_SECONDS)
+        if not serving or (trees := self._record_trees) is None:
+            return None
+        rows = trees.schema.record_reader.rows(records, report=True)
+        margins = [self.labels.sign * trees.ensemble.margin_of_row(row) for row in rows]
+        if self.pilot is not None:
+            return list(self.from_margin(np.array(margins), records))
+        return [self.curve(margin, self.log_rate) for margin in margins]
+
+    @cached_property
+    def _record_trees(self) -> PortableTrees | None:
+        with suppress(InputError):
+            if (trees := self.portable()) is not None and trees.ensemble.is_plain:
+                return trees
+        return None
+
     def prepared(self, X: Any) -> Any:
         """X as a user's own learner needs it: in the order of training, and with no new gaps."""
         if self.margin.encodes:
             return X
+        if self.header.names is not None and (records := as_records(X)) is not None:
+            X = table_of(records, self.header)
         wanted, names = self.header.names, column_names(X)
         if wanted is not None and names is not None and names != wanted:
             position = {name: at for at, name in enumerate(names)}
@@ -89,7 +128,11 @@ class FittedModel:
             log_rate = np.log(read_trained_rates(rate, len(margin)))
         if self.pilot is not None:
             log_rate = log_rate + self.pilot.log_rate(X, count_threads(self.n_jobs))
-        return self.curve(margin, log_rate)
+        curve, rates = self.curve, np.broadcast_to(log_rate, margin.shape)
+        threads = count_threads(self.n_jobs) if len(margin) > 8 * _BLOCK else 1
+        return by_blocks(
+            lambda part: curve(margin[part], rates[part]), len(margin), _BLOCK, threads
+        )
 
     def flags(self, p: Floats, X: Any) -> Bools:
         """Flag rows, at the one threshold or by the costs in their `cost_columns`."""
@@ -126,3 +169,5 @@ class FittedModel:
     def on_one_thread(self) -> "FittedModel":
         """The same model, for a process that has one core."""
         return replace(self, margin=self.margin.on_one_thread(), n_jobs=1)
+
+    __getstate__ = fields_alone

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from rareodds._core.decision import Decision, Scored, choose
 from rareodds._core.errors import InputError
 from rareodds._core.results import Finding
+from rareodds._features.feature import NewLevelsWarning
 from rareodds._features.gaps import NewGapsWarning
-from rareodds._features.schema import NewLevelsWarning
 from rareodds._features.screening import screen
 from rareodds._features.target_encoding import worth_encoding
 from rareodds._learners.protocol import Learner

@@ -109,17 +109,17 @@ def about_study(result: Study) -> list[Sentence]:
 
 
 def _time_saved(result: Study) -> Sentence:
-    best, full = result.variants[result.recommended], result.variants.get("full_recalibrated")
+    best, full = result.variants[result.recommended], result.full_fit_seconds
     text = (
         f"The {result.recommended} model learnt from {best.train_rows:,} of "
         f"{result.rows['train']:,} rows ({share(best.train_rows / result.rows['train'])}) in "
         f"{number(best.fit_seconds, 2)} s"
     )
     if full is None:
-        return "Time.", f"{text}. The fit on all rows was skipped."
-    speed = full.fit_seconds / best.fit_seconds
+        return "Time.", f"{text}. No fit on all rows was timed."
+    speed = full / best.fit_seconds
     gain = f"{number(speed, 2)} times as fast" if speed > 1.1 else "so sampling saved no time here"
-    return "Time.", f"{text}, against {number(full.fit_seconds, 2)} s on all rows: {gain}."
+    return "Time.", f"{text}, against {number(full, 2)} s for one fit on all rows: {gain}."
 
 
 def _formula(result: Study) -> Sentence:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from rareodds._core.results import Finding
 from rareodds._learners.protocol import Learner, Route
+from rareodds._learners.scorer import start_up
 from rareodds._sampling.pilot import LEAST_POSITIVES, fit_pilot
 from rareodds._sampling.settings import Settings
 from rareodds._sampling.sieve import Sample, Sieve
@@ -18,6 +19,10 @@ def draw(source: RowSource, learner: Learner, settings: Settings) -> Sample:
     source.refuse_impossible(learner, settings)
     sieve = plan_sieve(source, learner, settings)
     settings.progress("drawing the sample")
+    if sieve.pilot is not None:
+        # A file comes in batches, none of which shows how much there is to score.
+        scored = sieve.cap * source.census.rows * sieve.pilot.members[0].models[0].count
+        start_up.repaid_by(start_up.LIGHTGBM_SECONDS * scored)
     return source.sift(sieve, settings)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import lightgbm as lgb
 import numpy as np
 from scipy.special import expit, logit
 
@@ -13,11 +12,11 @@ from rareodds._core.ranking import Ranking
 from rareodds._core.rows import Rows, at_least_counts
 from rareodds._core.sampling import hardness
 from rareodds._core.splits import time_cut
-from rareodds._core.threads import in_parallel
+from rareodds._core.threads import by_blocks, in_parallel
 from rareodds._core.types import Array, Bools, Floats, Ints
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import TreeEnsemble
-from rareodds._learners.growing import COMMON, automatic_feature_share
+from rareodds._learners.growing import COMMON, automatic_feature_share, grow
 from rareodds._sampling.settings import Settings
 
 #: With fewer positives a pilot is mostly noise.
@@ -96,13 +95,15 @@ class Pilot:
 
     def crossed_hardness(self, matrix: Any, index: Ints, scored_by: Ints, threads: int) -> Floats:
         """The hardness of some rows, each from the pilot that may score it; 1 if none may."""
-        result = np.ones(len(index))
-        for member in range(len(self.members)):
-            own = np.flatnonzero(scored_by == member)
-            for start in range(0, len(own), _BLOCK):
-                part = own[start : start + _BLOCK]
-                result[part] = self.hardness(matrix[index[part]], member, threads)
-        return result
+
+        def of_block(part: slice) -> Floats:
+            result = np.ones(part.stop - part.start)
+            for member in range(len(self.members)):
+                own = np.flatnonzero(scored_by[part] == member)
+                result[own] = self.hardness(matrix[index[part][own]], member, 1)
+            return result
+
+        return by_blocks(of_block, len(index), _BLOCK, threads)
 
     def rate(self, hard: Floats) -> Floats:
         """The keep rates of rows of this hardness."""
@@ -110,8 +111,8 @@ class Pilot:
 
     def rates(self, X: Any, threads: int) -> Floats:
         """Each pilot's keep rate for each row."""
-        matrix = self.schema.transform(X)
-        each = [self.hardness(matrix, member, threads) for member in range(len(self.members))]
+        rows = self.schema.encode(X, threads=threads)
+        each = [self.hardness(rows, member, threads) for member in range(len(self.members))]
         return self.rate(np.array(each))
 
     def log_rate(self, X: Any, threads: int) -> Floats:
@@ -142,11 +143,13 @@ def fit_pilot(
     parts = [np.flatnonzero(halves.trains == half) for half in range(halves.trains.max() + 1)]
     if not parts or any(_too_few(rows.y[own]) for own in parts):
         return None
+    import lightgbm as lgb
+
     matrix = schema.transform(drawn.X)
     schema = schema.with_typical_values(matrix, None)
     weight = at_least_counts(rows.training_weight())
 
-    def grow(member: int) -> TreeEnsemble:
+    def grow_pilot(member: int) -> TreeEnsemble:
         own = parts[member]
         events = int(rows.y[own].sum())
         params = _parameters(events, matrix.shape[1], settings.seed % (2**31 - 2) + member)
@@ -158,9 +161,9 @@ def fit_pilot(
             params=params,
         )
         to_source = float(logit(prevalence) + np.log((len(own) - events) / events))
-        return TreeEnsemble([lgb.train(params, data, _ROUNDS)], [0], intercept=to_source)
+        return TreeEnsemble([grow(params, data, _ROUNDS)], [0], intercept=to_source)
 
-    members = in_parallel(grow, range(len(parts)), settings.threads)
+    members = in_parallel(grow_pilot, range(len(parts)), settings.threads)
     p = np.full(len(rows), np.nan)
     for member, trees in enumerate(members):
         own = np.flatnonzero(halves.scored_by == member)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from rareodds._core.curve import METHODS
+from rareodds._core.draws import draw_seed
 from rareodds._core.errors import InputError, one_of
 from rareodds._core.progress import Progress, silent
 from rareodds._core.rows import Rows, read_duration
 from rareodds._core.rules import Rule, read_rule
 from rareodds._core.sampling import Budget
 from rareodds._core.threads import count_threads
-from rareodds._learners.conventions import draw_seed
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ class Study(HasPage):
 
     `recommended` is fixed beforehand and not chosen on the test rows: "informed" where a pilot
     could be used, and else "recalibrated". `models` holds the fitted classifiers, and
-    `predictions` their probabilities for the rows at `test_indices`.
+    `predictions` their probabilities for the rows at `test_indices`. `full_fit_seconds` is the
+    time of one fit of the learner on all rows, without the folds and the curve.
     """
 
     format_version: int
@@ -72,6 +73,7 @@ class Study(HasPage):
     variants: dict[str, Variant]
     differences: tuple[Difference, ...]
     findings: tuple[Finding, ...]
+    full_fit_seconds: float | None = None
     models: dict[str, DownsampledClassifier] = unlisted()
     predictions: dict[str, Floats] = unlisted()
     test_indices: Ints = unlisted()
@@ -208,6 +210,7 @@ class _StudyRun:
     models: dict[str, DownsampledClassifier] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     informed: bool = False
+    full_fit_seconds: float | None = None
 
     def choose_budget(self) -> None:
         """Make sure that there is a sample to study, even where none would be drawn by default."""
@@ -233,6 +236,8 @@ class _StudyRun:
         holdout = self.holdout
         uncalibrated, seconds = holdout.train(self.learner, settings)
         self.informed = uncalibrated.trained.sample.pilot is not None
+        if fit == "all rows":
+            self.full_fit_seconds = uncalibrated.trained.fit.seconds_of_one or seconds
         settings.progress("judging on the test rows")
         logits: dict[int, Floats] = {}
         for name, method in _FITS[fit].items():
@@ -314,5 +319,6 @@ class _StudyRun:
             models=self.models,
             predictions={name: scored.p for name, (scored, _) in self.judged.items()},
             test_indices=self.holdout.test_index,
+            full_fit_seconds=self.full_fit_seconds,
             _test_events=self.holdout.test.y,
         )

@@ -67,11 +67,8 @@ def with_edge_cases(table, model):
         if feature.kind == "category":
             text = isinstance(table[feature.name].drop_null()[0].as_py(), str)
             rows.append(rows[1] | {feature.name: "never seen" if text else 999})
-    splits = [
-        split
-        for tree in portable.ensemble.plain()[:12]
-        for split in zip(tree.feature, tree.threshold.tolist(), strict=True)
-    ]
+    trees = portable.ensemble.plain()
+    splits = list(zip(trees.feature, trees.threshold.tolist(), strict=True))[: trees.start[:13][-1]]
     for at, (slot, threshold) in enumerate(splits):
         name = portable.schema.slots[slot][0].name
         if (

@@ -42,7 +42,7 @@ def to_sql(
     """
     sql = dialect_named(dialect)
     if not isinstance(model, Estimator):
-        raise _unsupported(model)
+        raise _unsupported(type(model).__name__)
     return scoring_query(model_of(model), sql, table, score, trained_keep_rate)
 
 
@@ -67,9 +67,9 @@ def scoring_query(
     return sql.query(table, stages, {"probability": _P, "flagged": flagged})
 
 
-def _unsupported(learner: Any) -> InputError:
+def _unsupported(name: str) -> InputError:
     return InputError(
-        f"A {type(learner).__name__} can't be written as SQL.",
+        f"A {name} can't be written as SQL.",
         "Use BoostedTrees, or score the rows first and export a Calibrator of those scores.",
     )
 
@@ -77,7 +77,7 @@ def _unsupported(learner: Any) -> InputError:
 def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
     trees = model.portable()
     if trees is None or trees.ensemble.forest or model.pilot is not None:
-        raise _unsupported(model.margin.shown()[0])
+        raise _unsupported(model.margin.name)
     stages, second_class = tree_stages(sql, trees)
     margin = second_class if model.labels.index else f"-{second_class}"
     curve = _curve(sql, model.curve or Curve(d=0), sql.number(model.log_rate), logits=True)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from rareodds._core.errors import InputError
 from rareodds._export.sql.dialects import PREFIX, Lookup, SqlDialect, Stage
-from rareodds._features.schema import Feature
+from rareodds._features.feature import Feature
 from rareodds._features.value_rates import ValueRates
 from rareodds._learners.ensemble import PortableTrees
-from rareodds._learners.plain_trees import ZERO, Missing, Tree
+from rareodds._learners.plain_trees import ZERO, Missing, PlainTrees
 
 # The trees that are added in one column. Engines limit the size of an expression.
 _CHUNK = 50
@@ -20,8 +20,8 @@ def tree_stages(sql: SqlDialect, portable: PortableTrees) -> tuple[list[Stage], 
     """The stages that compute the trees, and the expression for the second class's logit."""
     ensemble, slots = portable.ensemble, portable.schema.slots
     trees = ensemble.plain()
-    _refuse_size(sql, sum(len(tree.value) for tree in trees), sql.max_leaves, "leaves")
-    if any(tree.linear for tree in trees):
+    _refuse_size(sql, len(trees.value), sql.max_leaves, "leaves")
+    if trees.linear:
         raise InputError("Trees with linear leaves can't be exported.", "Drop linear_tree.")
     codes = _codes_by_feature(trees)
     _refuse_size(sql, len(codes), _MAX_FEATURES, "features")
@@ -37,12 +37,12 @@ def tree_stages(sql: SqlDialect, portable: PortableTrees) -> tuple[list[Stage], 
         if feature.typical:
             value = f"COALESCE({value}, {sql.number(feature.typical[part])})"
         features[f"{PREFIX}x{at}"] = value
-    each = [_branch(sql, tree, tree.root)[0] for tree in trees]
+    each = [_branch(sql, trees, root)[0] for root in trees.roots]
     sums = {
         f"{PREFIX}sum{at // _CHUNK}": _sum(each[at : at + _CHUNK], "\n      ")
         for at in range(0, len(each), _CHUNK)
     }
-    mean = f"{_sum(list(sums), ' ')} / {sql.number(len(ensemble.boosters))}"
+    mean = f"{_sum(list(sums), ' ')} / {sql.number(len(ensemble.models))}"
     stages: list[Stage] = [*lookups.values(), *(stage for stage in (features, sums) if stage)]
     return stages, f"({mean} + {sql.number(ensemble.intercept)})"
 
@@ -57,12 +57,11 @@ def _refuse_size(sql: SqlDialect, count: int, limit: int, what: str) -> None:
         )
 
 
-def _codes_by_feature(trees: list[Tree]) -> dict[int, set[int]]:
+def _codes_by_feature(trees: PlainTrees) -> dict[int, set[int]]:
     """Each feature that some split reads, with the categories that any split names."""
-    codes: dict[int, set[int]] = {at: set() for tree in trees for at in tree.feature.tolist()}
-    for tree in trees:
-        for node, named in tree.categories.items():
-            codes[tree.feature[node]].update(named.tolist())
+    codes: dict[int, set[int]] = {at: set() for at in trees.feature.tolist()}
+    for node in trees.is_category.nonzero()[0].tolist():
+        codes[trees.feature[node]].update(trees.codes(node).tolist())
     return codes
 
 
@@ -120,30 +119,30 @@ def _feature(sql: SqlDialect, feature: Feature, part: int, codes: set[int]) -> s
     return f"COALESCE(FLOOR({number}), {missing})" if codes else number
 
 
-def _branch(sql: SqlDialect, tree: Tree, node: int) -> tuple[str, int]:
+def _branch(sql: SqlDialect, trees: PlainTrees, node: int) -> tuple[str, int]:
     """The expression and its depth. The deeper side continues the CASE instead of nesting."""
     if node < 0:
-        return sql.number(tree.value[~node]), 0
-    left, left_depth = _branch(sql, tree, tree.left[node])
-    right, right_depth = _branch(sql, tree, tree.right[node])
+        return sql.number(trees.value[~node]), 0
+    left, left_depth = _branch(sql, trees, trees.left[node])
+    right, right_depth = _branch(sql, trees, trees.right[node])
     go_left = left_depth <= right_depth
     short, long = (left, right) if go_left else (right, left)
     rest = long.removeprefix("CASE ") if long.startswith("CASE ") else f"ELSE {long} END"
     depth = max(min(left_depth, right_depth) + 1, left_depth, right_depth)
-    return f"CASE WHEN {_condition(sql, tree, node, go_left)} THEN {short} {rest}", depth
+    return f"CASE WHEN {_condition(sql, trees, node, go_left)} THEN {short} {rest}", depth
 
 
-def _condition(sql: SqlDialect, tree: Tree, node: int, left: bool) -> str:
+def _condition(sql: SqlDialect, trees: PlainTrees, node: int, left: bool) -> str:
     """When a split sends a row to one side."""
-    x, threshold = f"{PREFIX}x{tree.feature[node]}", tree.threshold[node]
-    if node in tree.categories:
-        return f"{x} {'IN' if left else 'NOT IN'} ({', '.join(map(str, tree.categories[node]))})"
+    x, threshold = f"{PREFIX}x{trees.feature[node]}", trees.threshold[node]
+    if trees.is_category[node]:
+        return f"{x} {'IN' if left else 'NOT IN'} ({', '.join(map(str, trees.codes(node)))})"
     if threshold >= 1e300:
         test = f"{x} IS NOT NULL" if left else "FALSE"
     else:
         signs = ("<", ">=") if threshold == -ZERO else ("<=", ">")
         test = f"{x} {signs[not left]} {sql.number(threshold)}"
-    with_gaps = tree.sends_gaps_left(node) == left
-    if tree.missing[node] == Missing.ZERO_OR_NAN:
+    with_gaps = trees.gaps_left[node] == left
+    if trees.missing[node] == Missing.ZERO_OR_NAN:
         return f"{test} OR COALESCE({x}, 0) = 0" if with_gaps else f"{test} AND {x} <> 0"
     return f"{test} OR {x} IS NULL" if with_gaps else test

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from rareodds._core.draws import draw_seed
 from rareodds._core.metrics import entropy
 from rareodds._core.progress import Observer
+from rareodds._core.threads import in_parallel
 from rareodds._files.data_file import DataFile
 from rareodds._files.options import Roles
 from rareodds._files.writing import write_table
-from rareodds._learners.conventions import draw_seed
 from rareodds._workflows.on_files.features import LearningOptions
 from rareodds._workflows.on_files.loading import Experiment
 from rareodds._workflows.on_files.reported import Reported
@@ -27,8 +28,8 @@ def run_demo(folder: Path, seed: int, observer: Observer, outputs: Sequence[Path
     """Write the simulated tables, and study them as any other file."""
     observer.step(f"simulating {_ROWS:,} payments")
     payments, scores = simulate_payments(_ROWS, draw_seed(seed))
-    write_table(payments, folder / PAYMENTS)
-    write_table(scores, folder / SCORES)
+    tables = {PAYMENTS: payments, SCORES: scores}
+    in_parallel(lambda name: write_table(tables[name], folder / name), tables, len(tables))
     experiment = Experiment(
         DataFile(str(folder / PAYMENTS), observer=observer),
         Roles("is_fraud", group="customer_id"),

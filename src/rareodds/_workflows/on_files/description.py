@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from rareodds._export.model_file import read_model
+from rareodds._export.model_reading import read_model
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._models.calibrator import recipe_of
 from rareodds._models.fitted import FittedModel

@@ -6,7 +6,7 @@ from typing import Any
 
 from rareodds._core.results import Finding, Result
 from rareodds._core.rules import Rule
-from rareodds._export.model_file import write_model
+from rareodds._export.model_writing import write_model
 from rareodds._export.parameters import describe
 from rareodds._files.data_file import DataFile
 from rareodds._files.labelled import LabelledTable

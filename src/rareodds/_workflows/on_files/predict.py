@@ -17,8 +17,8 @@ from rareodds._core.odds import correct
 from rareodds._core.progress import Observer
 from rareodds._core.results import Finding, Result, unlisted
 from rareodds._core.types import Floats
-from rareodds._export.model_file import read_model
-from rareodds._features.schema import Feature, NewLevelsWarning
+from rareodds._export.model_reading import read_model
+from rareodds._features.feature import Feature, NewLevelsWarning
 from rareodds._files.atomic import refuse_overwriting
 from rareodds._files.cells import Kind
 from rareodds._files.copying import Copier, pick_columns

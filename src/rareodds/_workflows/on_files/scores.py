@@ -15,7 +15,7 @@ from rareodds._core.labels import Labels
 from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
 from rareodds._core.types import Floats, Rate
-from rareodds._export.model_file import write_model
+from rareodds._export.model_writing import write_model
 from rareodds._export.parameters import describe
 from rareodds._files.data_file import DataFile
 from rareodds._files.labelled import LabelledTable, as_arguments, no_rows

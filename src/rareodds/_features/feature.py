@@ -1,0 +1,104 @@
+"""How one column becomes numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from rareodds._core.errors import listed
+from rareodds._core.pickling import fields_alone
+from rareodds._core.types import Array
+from rareodds._features.columns import Column, FeatureKind
+from rareodds._features.value_rates import ValueRates
+
+#: A column keeps this many of its most frequent levels. Rarer ones count as missing.
+MAX_LEVELS = 500
+
+#: What a date becomes: seconds since 1970, the hour, and the weekday from Monday = 0, in UTC.
+DATE_PARTS = ("seconds", "hour", "weekday")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column is read. A category's code is its position in `levels`."""
+
+    name: str
+    kind: FeatureKind = "number"
+    levels: tuple[str, ...] = ()
+    #: Whether `levels` holds every value of the training rows, so that any other is new.
+    complete: bool = True
+    #: For a number that was not stored as one: "boolean" or "duration". SQL has to know.
+    stored_as: str = ""
+    #: For a category of many values, what it is read by in place of `levels`.
+    rates: ValueRates | None = None
+    #: If training had no missing value here, what one counts as in each of its matrix columns.
+    typical: tuple[float, ...] = ()
+
+    @property
+    def width(self) -> int:
+        """The number of matrix columns."""
+        if self.rates is not None:
+            return 2
+        return {"datetime": len(DATE_PARTS), "unused": 0}.get(self.kind, 1)
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The values of a category that the model holds."""
+        return self.levels if self.rates is None else self.rates.values
+
+    def with_levels(self, counts: Mapping[str, int], complete: bool = True) -> "Feature":
+        """The category whose values occur so often. `complete` says that it has no others."""
+        kept = list(counts)
+        if len(kept) > MAX_LEVELS:
+            repeated = [name for name in kept if counts[name] > 1]
+            kept = sorted(repeated, key=lambda name: (-counts[name], name))[:MAX_LEVELS]
+        complete &= len(kept) == len(counts)
+        return replace(self, levels=tuple(sorted(kept)), complete=complete)
+
+    @cached_property
+    def code_of(self) -> dict[str, float]:
+        """Each level's code."""
+        return {level: float(code) for code, level in enumerate(self.levels)}
+
+    def encode(self, column: Column) -> tuple[list[Array], list[str]]:
+        """Its matrix columns, and any values that training is known not to have had."""
+        if self.kind == "unused":
+            return [], []
+        if self.kind == "number":
+            return [column.numbers()], []
+        if self.kind == "datetime":
+            return date_parts(column.seconds()), []
+        if self.rates is not None:
+            return self.rates.encode(column), []
+        codes, names = column.levels()
+        known = np.array([self.code_of.get(name, np.nan) for name in names] + [np.nan], np.float32)
+        new = [at for at, name in enumerate(names) if name and name not in self.code_of]
+        # A column's type may list categories that none of its rows holds.
+        held = np.unique(codes[np.isin(codes, new)]).tolist() if new and self.complete else []
+        return [known.take(codes)], sorted(names[at] for at in held)
+
+    __getstate__ = fields_alone
+
+
+def date_parts(seconds: Any) -> list[Any]:
+    """The `DATE_PARTS` of an array of whole seconds, or of one number."""
+    days = np.floor(seconds / 86400)
+    weekday = days + 3 - 7 * np.floor((days + 3) / 7)
+    return [seconds, np.floor(seconds / 3600) - 24 * days, weekday]
+
+
+class NewLevelsWarning(UserWarning):
+    """Rows to predict hold categories that training never saw."""
+
+    def __init__(self, column: str, levels: Sequence[str]) -> None:
+        super().__init__(column, levels)
+        self.column, self.levels = column, levels
+
+    def __str__(self) -> str:
+        return (
+            f"Column {self.column!r} has values that training never saw "
+            f"({listed(self.levels, 3)}). "
+            "They count as missing."
+        )

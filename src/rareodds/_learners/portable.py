@@ -1,0 +1,41 @@
+"""The margin of trees that were read from a model file."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from rareodds._core.labels import Labels
+from rareodds._core.threads import count_threads
+from rareodds._core.types import Floats
+from rareodds._features.schema import Schema
+from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.protocol import Margin
+
+
+@dataclass(frozen=True)
+class PortableMargin(Margin):
+    """It holds no estimator, so scoring with it imports no scikit-learn."""
+
+    trees: PortableTrees
+    labels: Labels
+    #: The class that learnt the trees.
+    kind: str
+    n_jobs: int | None
+
+    encodes = True
+
+    def logits(self, X: Any) -> Floats:
+        return self.labels.sign * self.trees.margin(X, count_threads(self.n_jobs), self.kind)
+
+    @property
+    def name(self) -> str:
+        return self.kind
+
+    @property
+    def bounded(self) -> bool:
+        return self.trees.ensemble.forest
+
+    def portable(self, schema: Schema | None) -> PortableTrees:
+        return self.trees
+
+    def on_one_thread(self) -> Margin:
+        return replace(self, n_jobs=1)

@@ -1,0 +1,1 @@
+"""Adding up trees, with the sums of LightGBM to the last bit."""
