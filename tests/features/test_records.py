@@ -146,3 +146,31 @@ def test_records_need_column_names_unless_the_learner_reads_dicts():
     model = fit(records, y, make_pipeline(DictVectorizer(), LogisticRegression()))
     low, high = model.predict_proba([{"a": -1}, {"a": 1}])[:, 1]
     assert low < high / 3
+
+
+@pytest.mark.parametrize("beside", [{}, {"b": 0.0}])
+@pytest.mark.parametrize(
+    "values",
+    [
+        pd.Categorical.from_codes([-1, 0, 1], [2**60 + 1, 2**60 + 2]),
+        pd.to_timedelta([0, 100, 200], "ns"),
+        pd.to_datetime([3600 * 10**9 * 473_353 + step for step in (-1, 0, 10**14)]),
+        [(0, 1), (1, 1), (2, 1)],
+    ],
+)
+def test_a_short_table_keeps_every_digit_of_its_cells(values, beside):
+    kind = np.arange(1500) % 3
+    X = pd.DataFrame({"a": values}).iloc[kind].assign(**beside)
+    model = fit(X, np.random.default_rng(0).random(1500) < np.array([0.02, 0.5, 0.1])[kind])
+    batch = model.predict_proba(X)[:3]
+    assert batch[1, 1] > 5 * batch[0, 1]
+    np.testing.assert_array_equal(model.predict_proba(X[:3]), batch)
+
+
+def test_a_users_lightgbm_reads_a_short_table_as_it_does_a_long_one():
+    X = pd.DataFrame({"a": pd.Categorical(np.arange(1500) % 3), "b": 0.0})
+    y = np.random.default_rng(0).random(1500) < np.where(X["a"] == 1, 0.5, 0.02)
+    model = fit(X, y, lgb.LGBMClassifier(n_estimators=10, n_jobs=1))
+    X["a"] = X["a"].cat.rename_categories(str)
+    for _ in range(25):
+        np.testing.assert_array_equal(model.predict_proba(X[:3]), model.predict_proba(X[:50])[:3])

@@ -126,7 +126,9 @@ def _dictionary(series: Any) -> tuple[Ints, list[Any]]:
     """A Polars or Arrow series as codes and their values."""
     import pyarrow as pa
 
-    values = series.to_arrow()
+    # Arrow has no integers this wide.
+    wide = series.dtype in (nw.Int128, nw.UInt128)
+    values = (series.cast(nw.String) if wide else series).to_arrow()
     if pa.types.is_null(values.type):
         return np.full(len(values), -1), []
     coded = values.dictionary_encode()

@@ -1,8 +1,9 @@
 """Rows given as dicts, encoded without a table."""
 
+import datetime as dt
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ def as_records(X: Any) -> Sequence[Record] | None:
 
 def few_rows_as_records(X: Any, names: frozenset[str]) -> Sequence[Record] | None:
     """The rows of a short pandas table that has these columns, once each."""
-    if not hasattr(X, "iloc") or X.ndim != 2 or not 0 < len(X) <= _FEW_ROWS:
+    # pandas may take a lone column's cells through floats, which would round large integers.
+    if not hasattr(X, "iloc") or X.ndim != 2 or not 0 < len(X) <= _FEW_ROWS or X.shape[1] < 2:
         return None
     labels = X.columns.tolist()
     if len(own := set(labels)) < len(labels) or not own >= names:
@@ -85,7 +87,7 @@ class RecordReader:
 def _encode(feature: Feature, value: Any, at: int, news: dict[str, set[str]]) -> Sequence[float]:
     if type(value) is str and value in feature.code_of:
         return (feature.code_of[value],)
-    if hasattr(value, "__len__") and not isinstance(value, str | bytes):
+    if not isinstance(value, Hashable):
         raise InputError(
             f"In record {at + 1}, {feature.name!r} holds a {type(value).__name__}.",
             "A record holds one value for each key. Pass a list of records, or a table.",
@@ -94,16 +96,22 @@ def _encode(feature: Feature, value: Any, at: int, news: dict[str, set[str]]) ->
         parts: Sequence[float] = [math.nan] * feature.width
     elif feature.kind == "category":
         return _category(feature, level_text(value), news)
-    elif feature.kind == "datetime" and math.isfinite(seconds := seconds_of(value)):
+    elif feature.kind == "datetime" and math.isfinite(seconds := seconds_of(_whole(value))):
         return date_parts(float(math.floor(seconds)))
     else:
         with checks.rows_at(np.array([at])):
-            cell = np.array([value], "m8[us]" if hasattr(value, "total_seconds") else None)
+            value = value.to_numpy() if hasattr(value, "to_numpy") else value
+            cell = np.array([value], "m8[us]" if isinstance(value, dt.timedelta) else None)
             parts = [part.item() for part in feature.encode(Column(feature.name, cell))[0]]
     if feature.typical and math.isnan(parts[0]):
         news.setdefault(feature.name, set())
         return feature.typical
     return [float(part) for part in parts]
+
+
+def _whole(moment: Any) -> Any:
+    """Without its microseconds, so that nanoseconds can't round up to the next second."""
+    return moment.replace(microsecond=0) if isinstance(moment, dt.datetime) else moment
 
 
 def _category(feature: Feature, text: str, news: dict[str, set[str]]) -> Sequence[float]:

@@ -80,10 +80,15 @@ class FittedModel:
         """The event's probabilities for a few rows, worked out on numbers and not on arrays."""
         if self.schema is None or self.curve is None:
             return None
-        if (records := self.schema.records_in(X)) is None or len(records) > _FEW:
+        # A user's learner matches categories in its own way, so a table must go to it as it is.
+        encodes = self.margin.encodes
+        if not encodes and not self.schema.named:
+            return None
+        records = self.schema.records_in(X) if encodes else as_records(X)
+        if records is None or (encodes and len(records) > _FEW):
             return None
         # Records come from a service, which had better start Numba at once than in mid-flow.
-        serving = isinstance(X, dict | list) or start_up.repaid_by(_SHORT_TABLE_SECONDS)
+        serving = isinstance(X, dict | list | tuple) or start_up.repaid_by(_SHORT_TABLE_SECONDS)
         if not serving or (trees := self._record_trees) is None:
             return None
         rows = trees.schema.record_reader.rows(records, report=True)
