@@ -54,7 +54,9 @@ def test_budgets():
     assert Budget(ratio=10).negatives(20, 80) == 80
     assert Budget().negatives(100, 5000) == 5000
     assert Budget().negatives(500, 10**6) == 10_000
-    assert Budget().negatives(20_000, 10**7) == 80_000
+    assert Budget().negatives(3000, 10**7) == 12_000
+    assert Budget().negatives(7000, 10**7) == 20_000
+    assert Budget().negatives(20_000, 10**7) == 40_000
     assert Budget().negatives(500_000, 10**8) == 1_000_000
 
 

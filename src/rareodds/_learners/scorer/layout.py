@@ -51,7 +51,7 @@ def nodes_of(trees: PlainTrees) -> Array:
     return nodes
 
 
-class Sweep(NamedTuple):
+class SweepTables(NamedTuple):
     """Trees as steps on bytes, with no branch and no pointer.
 
     A coding turns a column into rows of codes. A step moves the rows of the leaf `old` for which
@@ -72,7 +72,7 @@ class Sweep(NamedTuple):
     ends: Ints
 
     @classmethod
-    def of(cls, trees: PlainTrees, nodes: Array, ends: Ints) -> "Sweep":
+    def of(cls, trees: PlainTrees, nodes: Array, ends: Ints) -> "SweepTables":
         """For models whose trees end at these positions. There must be a split among them."""
         cut = _Pieces.of(trees)
         counts = np.diff(np.searchsorted(cut.tree, ends), prepend=0)

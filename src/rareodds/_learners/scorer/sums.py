@@ -13,7 +13,7 @@ from rareodds._core.types import Array, Floats
 from rareodds._features.matrices import Encoded, count_rows, stacked
 from rareodds._learners.plain_trees import PlainTrees
 from rareodds._learners.scorer import start_up, uncompiled
-from rareodds._learners.scorer.layout import BLOCK, Sweep, nodes_of
+from rareodds._learners.scorer.layout import BLOCK, SweepTables, nodes_of
 from rareodds._learners.tree_model import LIGHTGBM_ROWS, TreeModel
 
 # A sweep takes a whole block, in the time that about so many rows take to walk.
@@ -93,6 +93,6 @@ class TreeSums:
         return nodes_of(trees), trees.words, trees.value, trees.roots, self._ends
 
     @cached_property
-    def _sweep(self) -> Sweep | None:
+    def _sweep(self) -> SweepTables | None:
         suits = 0 < len(self._trees.feature) <= _MOST_SPLITS * len(self._trees)
-        return Sweep.of(self._trees, self._walk[0], self._ends) if suits else None
+        return SweepTables.of(self._trees, self._walk[0], self._ends) if suits else None
