@@ -77,3 +77,16 @@ def test_the_refit_drops_early_stopping_and_keeps_other_callbacks():
     model = ro.DownsampledClassifier(learner, keep=0.1, calibration="none", random_state=0)
     kept = model.fit(*simulate(20_000, 0)[:2]).estimator_.callbacks
     assert [type(each) for each in kept] == [xgb.callback.LearningRateScheduler]
+
+
+@pytest.mark.parametrize(("rows", "rate"), [(50_000, 0.1), (150_000, 0.15), (250_000, 0.2)])
+def test_a_sample_learns_at_the_rate_that_suits_its_table(rows, rate):
+    X, y, _ = simulate(rows, 0)
+
+    def predictions(learning_rate):
+        learner = ro.BoostedTrees(3, learning_rate=learning_rate)
+        model = ro.DownsampledClassifier(learner, ratio=2, random_state=0).fit(X, y)
+        return model.predict_proba(X[:100])
+
+    np.testing.assert_allclose(predictions("auto"), predictions(rate), rtol=1e-6)
+    assert not np.allclose(predictions("auto"), predictions(rate + 0.05), rtol=1e-6)

@@ -17,6 +17,7 @@ import scipy
 from scipy.special import expit
 
 from rareodds._core.curve import Curve, HeldOut
+from rareodds._core.threads import dot
 from rareodds._core.types import Floats
 
 # Where the error swamps the signal the equations have no root, so the slope needs a limit.
@@ -49,7 +50,9 @@ class Allowance:
             t = z - centre + (held.y - 0.5) * slope * variance
             p = expit(centre + shift + slope * t - held.log_kept)
             design = np.stack([np.ones(len(t)), t])
-            return design @ (weight * (held.y - p)), (design * (weight * p * (1 - p))) @ design.T
+            return dot(design, weight * (held.y - p)), dot(
+                design * (weight * p * (1 - p)), design.T
+            )
 
         # The curve's prior keeps the equations off 0, and is to pull as hard as it did.
         target, _ = equations(0.0, 1.0, 0.0)
@@ -79,10 +82,10 @@ class Allowance:
         z, weight = _logits_and_weights(curve, held)
         wider = self.slope**0.5
         spread = self.centre + wider * (z - self.centre)
-        events = weight @ expit(z - held.log_kept)
+        events = dot(weight, expit(z - held.log_kept))
 
         def excess(shift: float) -> float:
-            return float(weight @ expit(spread + shift - held.log_kept) - events)
+            return float(dot(weight, expit(spread + shift - held.log_kept)) - events)
 
         reach = float(np.abs(spread - z).max()) + 1
         level = self.centre * (1 - wider) + scipy.optimize.brentq(excess, -reach, reach, xtol=1e-4)
@@ -93,6 +96,14 @@ class Allowance:
     @property
     def _intercept(self) -> float:
         return self.centre * (1 - self.slope) + self.shift + self.slope * self.bias
+
+
+def mean_logit(each: Floats, bounded: bool) -> Floats:
+    """The members' mean logit, or that of their mean probability if a logit may be infinite."""
+    if not bounded:
+        return np.asarray(each.mean(axis=0))
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(expit(each).mean(axis=0)) - np.log(expit(-each).mean(axis=0)))
 
 
 def own_levels(each: Floats, weight: Floats) -> Floats:

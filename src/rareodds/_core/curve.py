@@ -8,6 +8,7 @@ import scipy
 from scipy.special import expit, log_expit, logit
 
 from rareodds._core.rows import at_least_counts
+from rareodds._core.threads import dot
 from rareodds._core.types import Bools, Floats, Rate
 
 METHODS = ("auto", "formula", "platt", "beta", "isotonic")
@@ -180,7 +181,7 @@ def _newton(
     free: Bools,
 ) -> tuple[Floats, float]:
     def state(coefficients: Floats) -> tuple[Floats, float]:
-        z = offset + coefficients @ design
+        z = offset + dot(coefficients, design)
         softplus = np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z)))
         loss = (weight * (softplus - y * z)).sum() + coefficients @ penalty @ coefficients / 2
         return np.exp(z - softplus), float(loss)
@@ -188,8 +189,8 @@ def _newton(
     best = start
     p, loss = state(best)
     for _ in range(100):
-        gradient = design @ (weight * (p - y)) + penalty @ best
-        hessian = (design * (weight * p * (1 - p))) @ design.T + penalty
+        gradient = dot(design, weight * (p - y)) + penalty @ best
+        hessian = dot(design * (weight * p * (1 - p)), design.T) + penalty
         step = np.zeros(len(best))
         step[free] = np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
         if step @ gradient < 1e-11:

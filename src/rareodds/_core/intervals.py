@@ -17,6 +17,7 @@ from rareodds._core.decision import Decision, Scored
 from rareodds._core.metrics import Line
 from rareodds._core.ranking import Ranking
 from rareodds._core.rows import Rows
+from rareodds._core.threads import dot
 from rareodds._core.types import Bools, Floats, Ints
 
 Interval = tuple[float, float]
@@ -48,7 +49,7 @@ class Spread:
     def variance(self, derivative: Floats) -> float:
         """The variance of a metric that has these derivatives by the rows' weights."""
         if self.groups is None:
-            total = derivative**2 @ self.squares
+            total = dot(derivative**2, self.squares)
         else:
             total = np.square(np.bincount(self.groups, derivative * self.weight)).sum()
         return float(total) * self.units / max(self.units - 1, 1)
@@ -63,7 +64,7 @@ class Spread:
         """How many times the groups multiply the variance. Never taken to be below 1."""
         if self.groups is None:
             return 1.0
-        alone = float(derivative**2 @ self.squares)
+        alone = float(dot(derivative**2, self.squares))
         return max(1.0, (self.half_width(derivative) / 1.96) ** 2 / alone) if alone else 1.0
 
 
@@ -114,12 +115,12 @@ def line_derivatives(scored: Scored, line: Line) -> Iterator[tuple[str, Floats]]
     """The derivatives of the calibration intercept and, where it is defined, the slope."""
     y, weight, z = scored.rows.y, scored.rows.population_weight(), metrics.logits(scored.p)
     q = expit(line.intercept + z)
-    yield "calibration_intercept", (y - q) / max(float(weight @ (q * (1 - q))), 1e-150)
+    yield "calibration_intercept", (y - q) / max(float(dot(weight, q * (1 - q))), 1e-150)
     if np.isfinite(line.slope):
         q = expit(line.own_intercept + line.slope * z)
         bend = weight * q * (1 - q)
-        z -= (bend @ z) / bend.sum()
-        yield "calibration_slope", (y - q) * z / max(float(bend @ z**2), 1e-150)
+        z -= dot(bend, z) / bend.sum()
+        yield "calibration_slope", (y - q) * z / max(float(dot(bend, z**2)), 1e-150)
 
 
 def metric_intervals(

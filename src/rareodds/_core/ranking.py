@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rareodds._core.rows import Rows
+from rareodds._core.threads import dot
 from rareodds._core.types import Floats, Rate
 
 
@@ -61,7 +62,7 @@ class Side:
         """The weighted sum of the scores between each edge and the next."""
         parts = [slice(a, b) for a, b in itertools.pairwise(np.searchsorted(self.scores, edges))]
         if isinstance(self.weight, np.ndarray):
-            return np.array([self.scores[part] @ self.weight[part] for part in parts])
+            return np.array([dot(self.scores[part], self.weight[part]) for part in parts])
         return np.asarray(np.array([self.scores[part].sum() for part in parts]) * self.weight)
 
     def _from(self, start: Any, tail: Rate) -> Floats:

@@ -58,6 +58,14 @@ def by_blocks(work: Callable[[slice], Any], rows: int, size: int, threads: int) 
     return result
 
 
+def dot(a: Any, b: Any) -> Any:
+    """``a @ b`` for long vectors and thin matrices, on this thread alone.
+
+    BLAS's threads take longer to wake than these sums do, and then spin on the trees' cores.
+    """
+    return np.einsum("...i,i->..." if b.ndim == 1 else "...i,ij->...j", a, b)
+
+
 def stop_if_interrupted(_: Any) -> None:
     """A LightGBM callback that ends a worker's model once the caller has given up."""
     if hasattr(_worker, "stop") and _worker.stop.is_set():

@@ -8,7 +8,7 @@ import numpy as np
 Encoded: TypeAlias = Any
 
 
-def count_rows(rows: Encoded) -> int:
+def count_encoded(rows: Encoded) -> int:
     """The number of rows."""
     return len(rows[0]) if isinstance(rows, list) else int(rows.shape[0])
 

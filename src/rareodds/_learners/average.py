@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
 
+from rareodds._core.averaging import mean_logit
 from rareodds._core.types import Floats
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import PortableTrees
@@ -20,13 +20,12 @@ def average_of(members: Sequence[Margin]) -> Margin:
 
 @dataclass(frozen=True)
 class AverageMargin(Margin):
-    """The mean of logits, or of probabilities where a logit may be infinite."""
+    """The `mean_logit` of its members."""
 
     members: tuple[Margin, ...]
 
     def logits(self, X: Any) -> Floats:
-        each = np.array([member.logits(X) for member in self.members])
-        return np.asarray(logit(expit(each).mean(axis=0)) if self.bounded else each.mean(axis=0))
+        return mean_logit(np.array([member.logits(X) for member in self.members]), self.bounded)
 
     def shown(self) -> list[Any]:
         return [estimator for member in self.members for estimator in member.shown()]

@@ -22,6 +22,10 @@ from rareodds._learners.tree_model import TreeModel
 
 # Where early stopping has no rows to go by, more trees than this would mostly fit noise.
 _UNCHECKED_ROUNDS = 100
+# A rate of 0.2 needs about a third fewer trees than 0.1, for a few thousandths of the log loss.
+# That pays where the trees are slow to grow, or have a large table to score.
+_RATE_BY_ROWS = (15_000, 25_000), (0.1, 0.15)
+_RATE_BY_TABLE = (100_000, 200_000), (0.1, 0.2)
 # The gradients of so many rows take about a megabyte.
 _CACHED_ROWS = 150_000
 # Time allows only one split. Bags on it give few events the steadiness that four folds would.
@@ -36,7 +40,8 @@ class BoostedTrees(TreeClassifier):
     n_estimators : int
         The most trees to grow.
     learning_rate : float or "auto"
-        "auto" is 0.1 up to 15,000 rows and rises to 0.2 at 200,000, as trees take longer.
+        "auto" is 0.1 up to 15,000 rows and 0.15 from 25,000. It is 0.2 for a table of 200,000
+        rows or more, and for any sample of it.
     max_leaf_nodes, max_depth, min_samples_leaf : int
         Limits on each tree.
     l2_regularization : float
@@ -138,7 +143,7 @@ class BoostingLearner(TreeLearner):
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
         own = self.estimator
-        params = params | self._boosting_params(*encoded.shape)
+        params = params | self._boosting_params(encoded)
         offset = np.zeros(len(encoded.y)) if encoded.offset is None else encoded.offset
         intercept = base_margin(encoded.y, offset, encoded.weight)
         parts = encoded.binned(params, encoded.y, init_score=offset + intercept)
@@ -166,11 +171,13 @@ class BoostingLearner(TreeLearner):
         models = in_parallel(grow_model, range(len(members)), threads)
         return TreeEnsemble(models, members, intercept=intercept)
 
-    def _boosting_params(self, rows: int, width: int) -> dict[str, Any]:
+    def _boosting_params(self, encoded: EncodedSet) -> dict[str, Any]:
         own = self.estimator
+        rows, width = encoded.shape
         rate = own.learning_rate
         if rate == "auto":
-            rate = np.interp(rows, (15_000, 25_000, 100_000, 200_000), (0.1, 0.15, 0.15, 0.2))
+            by_table = np.interp(encoded.drawn_from, *_RATE_BY_TABLE)
+            rate = max(np.interp(rows, *_RATE_BY_ROWS), by_table)
         automatic = own.max_features == "auto"
         share = automatic_feature_share(width) if automatic else self.feature_share(width)
         return {

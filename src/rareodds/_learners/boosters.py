@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,6 +48,13 @@ class BoosterMargin(EstimatorMargin):
 
 class BoosterLearner(ScikitLearner):
     """A booster with scikit-learn's interface."""
+
+    #: The library's classifier. It goes by name, so that the library need not be imported.
+    class_name: ClassVar[str]
+
+    @classmethod
+    def accepts(cls, estimator: Any) -> bool:
+        return any(kind.__name__ == cls.class_name for kind in type(estimator).__mro__)
 
     @property
     def adds_up_to_logit(self) -> bool:

@@ -27,9 +27,7 @@ _OWN_COLUMNS = ("cat_features", "text_features", "embedding_features")
 class CatBoostLearner(BoosterLearner):
     """`catboost.CatBoostClassifier`."""
 
-    @classmethod
-    def accepts(cls, estimator: Any) -> bool:
-        return any(kind.__name__ == "CatBoostClassifier" for kind in type(estimator).__mro__)
+    class_name = "CatBoostClassifier"
 
     @property
     def adds_up_to_logit(self) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import sklearn
 from scipy import sparse
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -36,13 +36,13 @@ class WrapperLearner(ScikitLearner):
             and not isinstance(each.estimator, Pipeline)
             for each in self.inner
         )
-        bagged = isinstance(self.estimator, BaggingClassifier)
+        bagged = isinstance(self.estimator, sklearn.ensemble.BaggingClassifier)
         return Route.WEIGHTS if plain and self.takes_weights and not bagged else Route.UNIFORM
 
     @property
     def takes_weights(self) -> bool:
-        estimator = self.estimator
-        if isinstance(estimator, VotingClassifier | StackingClassifier):
+        estimator, ensemble = self.estimator, sklearn.ensemble
+        if isinstance(estimator, ensemble.VotingClassifier | ensemble.StackingClassifier):
             handed_on = all(has_fit_parameter(e.estimator, "sample_weight") for e in self.inner)
         elif any(hasattr(estimator, name) for name in ("param_grid", "param_distributions")):
             handed_on = self.inner[0].takes_weights
@@ -61,7 +61,7 @@ class WrapperLearner(ScikitLearner):
     def gives_probabilities(self) -> bool:
         # A stack shows no predict_proba until it has made its default final estimator.
         if (
-            isinstance(self.estimator, StackingClassifier)
+            isinstance(self.estimator, sklearn.ensemble.StackingClassifier)
             and self.estimator.final_estimator is None
         ):
             return True

@@ -32,6 +32,7 @@ class EncodedSet:
     weight: Floats | None
     offset: Floats | None
     in_time: bool
+    drawn_from: int
     matrix: Any
     encoder: TargetEncoder | None
 
@@ -60,6 +61,7 @@ class EncodedSet:
             weight=at_least_counts(own(training.weight)),
             offset=own(training.second_class_offset),
             in_time=training.in_time,
+            drawn_from=training.drawn_from or len(used),
             matrix=schema.without_new_gaps(matrix),
             encoder=encoder,
         )

@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 from rareodds._core.pickling import fields_alone
 from rareodds._core.threads import by_blocks
 from rareodds._core.types import Floats
-from rareodds._features.matrices import Encoded, count_rows, stacked
+from rareodds._features.matrices import Encoded, count_encoded
 from rareodds._features.schema import Schema
 from rareodds._learners.plain_trees import PlainTrees
 from rareodds._learners.scorer.sums import TreeSums
@@ -43,7 +43,7 @@ class TreeEnsemble:
 
     def plain(self) -> PlainTrees:
         """The trees of all models, as arrays."""
-        return PlainTrees.joined([model.trees for model in self.models])
+        return self._sums.trees
 
     def of_member(self, member: int) -> "TreeEnsemble":
         """One member's models."""
@@ -52,16 +52,15 @@ class TreeEnsemble:
 
     def output(self, rows: Encoded, threads: int) -> Floats:
         """The average over the models."""
-        if not count_rows(rows):
+        if not count_encoded(rows):
             return np.empty(0)
         if self.is_plain:
             return self._sums(rows, threads, self._from_raw_scores)
 
         def by_lightgbm(part: slice) -> Any:
-            matrix = stacked(rows, part)
-            return self._mean([own.by_lightgbm(matrix, raw=not self.forest) for own in self.models])
+            return self._mean(self._sums.by_lightgbm(rows, part, raw=not self.forest))
 
-        return by_blocks(by_lightgbm, count_rows(rows), LIGHTGBM_ROWS, threads)
+        return by_blocks(by_lightgbm, count_encoded(rows), LIGHTGBM_ROWS, threads)
 
     def margin(self, rows: Encoded, threads: int) -> Floats:
         """The logit of the second class."""

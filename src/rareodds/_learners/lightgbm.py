@@ -31,9 +31,7 @@ _LEAST_ROWS = 5000
 class LightGBMLearner(BoosterLearner):
     """`lightgbm.LGBMClassifier`."""
 
-    @classmethod
-    def accepts(cls, estimator: Any) -> bool:
-        return any(kind.__name__ == "LGBMClassifier" for kind in type(estimator).__mro__)
+    class_name = "LGBMClassifier"
 
     @property
     def adds_up_to_logit(self) -> bool:

@@ -73,6 +73,8 @@ class TrainingSet:
     population_weight: Floats | None = None
     #: Set only for a learner that `takes_counts`. No split then divides a part.
     counts: SampleCounts | None = None
+    #: The rows of the table from which these were sampled, if they were.
+    drawn_from: int = 0
 
     def usable(self, side: Bools) -> Ints:
         """The positions of the rows on one side of a split that may be learnt from."""

@@ -17,9 +17,7 @@ from rareodds._learners.scikit_margins import EstimatorMargin
 class XGBoostLearner(BoosterLearner):
     """`xgboost.XGBClassifier`."""
 
-    @classmethod
-    def accepts(cls, estimator: Any) -> bool:
-        return any(kind.__name__ == "XGBClassifier" for kind in type(estimator).__mro__)
+    class_name = "XGBClassifier"
 
     @property
     def adds_up_to_logit(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from rareodds._core.averaging import Allowance
+from rareodds._core.averaging import Allowance, mean_logit
 from rareodds._core.curve import Curve, HeldOut, fit_curve, fit_curve_in_any_unit, isotonic
 from rareodds._core.decision import Scored
 from rareodds._core.periods import Periods
@@ -112,14 +112,8 @@ def _disagreement(trained: Trained, curve: Curve) -> tuple[float, float]:
     sample, probe = trained.sample, trained.probe
     assert probe is not None
     rows = trained.held_out(probe.index)
-    if rows.bounded:
-        with np.errstate(divide="ignore"):
-            events, others = expit(probe.margins).mean(axis=0), expit(-probe.margins).mean(axis=0)
-            average = np.log(events) - np.log(others)
-    else:
-        average = probe.margins.mean(axis=0)
     each = curve.logits(probe.margins - probe.levels[:, None], rows.log_trained)
-    shipped = curve.logits(average, rows.log_trained)
+    shipped = curve.logits(mean_logit(probe.margins, rows.bounded), rows.log_trained)
     noise, bias = each.var(axis=0), each.mean(axis=0) - shipped
     if sample.pilot is not None and trained.has_pilot_term:
         # A held-out row also has one pilot, where a new row has the mean of both.

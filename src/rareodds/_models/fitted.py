@@ -1,6 +1,6 @@
 """The one value that is a fitted model. Predicting, saving and exporting all read it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,7 +20,7 @@ from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
 from rareodds._core.threads import by_blocks, count_threads
 from rareodds._core.types import Bools, Floats, Ints, Rate
 from rareodds._features.frames import Header, column_names, select
-from rareodds._features.records import as_records, table_of
+from rareodds._features.records import Record, as_records, table_of
 from rareodds._features.rule_inputs import flag_by_costs
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import PortableTrees
@@ -68,7 +68,8 @@ class FittedModel:
 
     def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
-        if (few := self._of_records(X)) is not None:
+        if (records := self._few_records(X)) and (trees := self._record_trees):
+            few = self._of_records(records, trees)
             return np.array([[1 - p, p] if self.labels.index else [p, 1 - p] for p in few])
         X = self.prepared(X)
         if self.curve is None and (own := self.margin.own_probabilities(X)) is not None:
@@ -76,21 +77,23 @@ class FittedModel:
         p = self.from_margin(self.margin.logits(X), X, trained_keep_rate)
         return both_columns(p, self.labels.index)
 
-    def _of_records(self, X: Any) -> list[Any] | None:
-        """The event's probabilities for a few rows, worked out on numbers and not on arrays."""
+    def _few_records(self, X: Any) -> Sequence[Record] | None:
+        """X's rows, if they are best scored one by one."""
         if self.schema is None or self.curve is None:
             return None
-        # A user's learner matches categories in its own way, so a table must go to it as it is.
-        encodes = self.margin.encodes
-        if not encodes and not self.schema.named:
-            return None
-        records = self.schema.records_in(X) if encodes else as_records(X)
-        if records is None or (encodes and len(records) > _FEW):
-            return None
-        # Records come from a service, which had better start Numba at once than in mid-flow.
-        serving = isinstance(X, dict | list | tuple) or start_up.repaid_by(_SHORT_TABLE_SECONDS)
-        if not serving or (trees := self._record_trees) is None:
-            return None
+        if not self.margin.encodes:
+            # A user's learner matches categories in its own way, so a table goes to it as it is.
+            return as_records(X) if self.schema.named else None
+        if (records := as_records(X)) is not None:
+            # Records come from a service, which had better start Numba at once than in mid-flow.
+            return records if self.schema.named and len(records) <= _FEW else None
+        short = hasattr(X, "iloc") and len(X) <= _FEW
+        repaid = short and start_up.repaid_by(_SHORT_TABLE_SECONDS)
+        return self.schema.records_in(X) if repaid else None
+
+    def _of_records(self, records: Sequence[Record], trees: PortableTrees) -> list[Any]:
+        """The event's probabilities, worked out on numbers and not on arrays."""
+        assert self.curve is not None
         rows = trees.schema.record_reader.rows(records, report=True)
         margins = [self.labels.sign * trees.ensemble.margin_of_row(row) for row in rows]
         if self.pilot is not None:

@@ -10,6 +10,7 @@ from rareodds._core.intervals import Spread
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.sampling import spread_of_each
+from rareodds._core.threads import dot
 from rareodds._core.types import Floats, Ints
 from rareodds._features import frames
 from rareodds._models.training import Trained
@@ -39,7 +40,7 @@ class Gap:
     def of(cls, first: Floats, second: Floats, rows: Rows) -> "Gap":
         """Weigh the rows to the population. Too few rows show no gap."""
         weight = rows.population_weight()
-        top, bottom = float(weight @ first) + 1e-300, float(weight @ second) + 1e-300
+        top, bottom = float(dot(weight, first)) + 1e-300, float(dot(weight, second)) + 1e-300
         if len(rows) < _LEAST_ROWS:
             return cls()
         return cls(

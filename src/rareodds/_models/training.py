@@ -189,6 +189,7 @@ def train(
         in_time=rows.time is not None,
         population_weight=rows.thinned(sample.rate).population_weight(),
         counts=counts,
+        drawn_from=rows.positives + round((sample.trains & ~rows.y).sum() / sample.share),
     )
     settings.progress(f"training on {int(sample.trains.sum()):,} rows")
     fit = learner.fit(training)

@@ -119,7 +119,8 @@ def _time_saved(result: Study) -> Sentence:
         return "Time.", f"{text}. No fit on all rows was timed."
     speed = full / best.fit_seconds
     gain = f"{number(speed, 2)} times as fast" if speed > 1.1 else "so sampling saved no time here"
-    return "Time.", f"{text}, against {number(full, 2)} s for one fit on all rows: {gain}."
+    text += f", against {number(full, 2)} s for one fit on all rows: {gain}."
+    return "Time.", f"{text} Each time in the table covers all of a variant's folds."
 
 
 def _formula(result: Study) -> Sentence:

@@ -1,11 +1,17 @@
 """The ``rareodds`` command."""
 
+import atexit
+import gc
 import signal
 import sys
 
 from rareodds.cli._commands import app
 
 __all__ = ["main"]
+
+# Imports make a few hundred thousand objects that all stay. At Python's own threshold, looking
+# through them again and again takes a fifth of the start-up.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
@@ -16,4 +22,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # Leave as on Ctrl-C, so that files written aside are removed.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Nor need they be looked through on the way out.
+    atexit.register(gc.freeze)
     app(prog_name="rareodds")

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from rareodds._core.threads import by_blocks
 from rareodds._core.types import Array, Floats
-from rareodds._features.matrices import Encoded, count_rows, stacked
+from rareodds._features.matrices import Encoded, count_encoded, stacked
 from rareodds._learners.plain_trees import PlainTrees
 from rareodds._learners.scorer import start_up, uncompiled
 from rareodds._learners.scorer.layout import BLOCK, SweepTables, nodes_of
@@ -35,13 +35,13 @@ class TreeSums:
 
     def __call__(self, rows: Encoded, threads: int, combine: Callable[[Any], Floats]) -> Floats:
         """What `combine` makes of each model's raw scores."""
-        count = count_rows(rows)
+        count = count_encoded(rows)
         has_lightgbm = "lightgbm" in sys.modules
         each = start_up.LIGHTGBM_SECONDS if has_lightgbm else start_up.NUMPY_SECONDS
         compiled = not sparse.issparse(rows) and start_up.repaid_by(each * count * self._ends[-1])
         work: Callable[[Encoded, slice], Any]
         if not compiled and (has_lightgbm or sparse.issparse(rows)):
-            work, size = self._by_lightgbm, LIGHTGBM_ROWS
+            work, size = self.by_lightgbm, LIGHTGBM_ROWS
         elif not compiled:
             work, size, threads = self._by_numpy, _CELLS // self._ends[-1] + 1, 1
         elif count > _FEW_ROWS and self._sweep is not None:
@@ -55,12 +55,13 @@ class TreeSums:
         sums: list[float] = start_up.kernels().walk(np.array([row]), *self._walk).ravel().tolist()
         return sums
 
-    def _by_lightgbm(self, rows: Encoded, part: slice) -> list[Any]:
+    def by_lightgbm(self, rows: Encoded, part: slice, raw: bool = True) -> list[Any]:
+        """Each model's raw scores, or its predictions, from LightGBM itself."""
         matrix = stacked(rows, part)
-        return [model.by_lightgbm(matrix, raw=True) for model in self._models]
+        return [model.by_lightgbm(matrix, raw) for model in self._models]
 
     def _by_numpy(self, rows: Encoded, part: slice) -> Floats:
-        return uncompiled.walk(stacked(rows, part).astype(float), self._trees, self._ends)
+        return uncompiled.walk(stacked(rows, part).astype(float), self.trees, self._ends)
 
     def _walked(self, rows: Encoded, part: slice) -> Any:
         return start_up.kernels().walk(np.array(stacked(rows, part), float, order="C"), *self._walk)
@@ -80,19 +81,20 @@ class TreeSums:
         return np.hstack(sums)
 
     @cached_property
-    def _trees(self) -> PlainTrees:
+    def trees(self) -> PlainTrees:
+        """The trees of all models."""
         return PlainTrees.joined([model.trees for model in self._models])
 
     @cached_property
     def _used(self) -> Array:
-        return np.unique(self._trees.feature)
+        return np.unique(self.trees.feature)
 
     @cached_property
     def _walk(self) -> tuple[Array, ...]:
-        trees = self._trees
+        trees = self.trees
         return nodes_of(trees), trees.words, trees.value, trees.roots, self._ends
 
     @cached_property
     def _sweep(self) -> SweepTables | None:
-        suits = 0 < len(self._trees.feature) <= _MOST_SPLITS * len(self._trees)
-        return SweepTables.of(self._trees, self._walk[0], self._ends) if suits else None
+        suits = 0 < len(self.trees.feature) <= _MOST_SPLITS * len(self.trees)
+        return SweepTables.of(self.trees, self._walk[0], self._ends) if suits else None
