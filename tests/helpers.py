@@ -88,9 +88,9 @@ class Run:
 
 
 def run(*arguments, code=0, stdin=None):
-    """Run a command in this process, and check its exit code."""
+    """Run a command in this process, and check that its exit code is this one, or one of these."""
     result = CliRunner().invoke(app, [str(a) for a in arguments], stdin, catch_exceptions=False)
-    assert result.exit_code == code, result.stderr
+    assert result.exit_code in np.atleast_1d(code), result.stderr
     return Run(result.exit_code, result.stdout, result.stderr)
 
 

@@ -46,10 +46,10 @@ def flags():
 
 
 def keys(value, path):
-    """Every path of keys, with a star for the names of models."""
+    """Every path of keys, with a star for the names of models and columns."""
     if isinstance(value, dict):
         for key, item in value.items():
-            name = "*" if path.endswith((".variants", ".models")) else key
+            name = "*" if path.endswith((".variants", ".models", "fit .columns")) else key
             yield f"{path}.{name}"
             yield from keys(item, f"{path}.{name}")
     elif isinstance(value, list):

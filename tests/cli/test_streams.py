@@ -312,7 +312,13 @@ def test_info_describes_a_classifier(model):
     text = run("info", model).out
     assert all(
         part in text
-        for part in ("BoostedTrees", "merchant (category", "keep rate 0.1", "best F1", "format 2")
+        for part in (
+            "BoostedTrees",
+            "categories   channel, merchant",
+            "keep rate 0.1",
+            "best F1",
+            "format 2",
+        )
     )
 
 

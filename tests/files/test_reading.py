@@ -1,6 +1,8 @@
+import bz2
 import datetime as dt
 import gzip
 import json
+import lzma
 import os
 import random
 from pathlib import Path
@@ -58,6 +60,16 @@ VARIANTS = {
     "windows-1252": GERMAN.encode("cp1252"),
     "gzip": gzip.compress(CLEAN.encode()),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "backslashes": CLEAN.replace('""', '\\"'),
+    "single quotes": CLEAN.replace('""', "#").replace('"', "'").replace("#", '"'),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "zero-padded": CLEAN.replace("1234.5", "001234.50").replace("-0.25", "-00000.25"),
+    "zero date": CLEAN.replace("-0.25,,", "-0.25,,0000-00-00 00:00:00"),
+    "sas dates": dates("31JAN2025:09:30:00", "01feb25:17:05:00"),
+    "oracle dates": dates("31-JAN-25 09.30.00.000000 AM", "2025-02-01-17.05.00.000000"),
+    "log dates": dates("31/Jan/2025:10:30:00 +0100", "Sat Feb  1 17:05:00 +0000 2025"),
     "title": "Payments, January\n\n" + CLEAN,
     "padded title": "Payments,,,,\nExported,today,,,\n,,,,\n" + CLEAN,
     "blank rows": CLEAN.replace("\n120", "\n\n,,,,\n  \n120") + "\n\n",
@@ -84,6 +96,29 @@ def test_a_file_as_people_have_it_reads_like_the_clean_one(variant):
 def test_shift_jis_even_where_it_starts_late():
     text = "shop,n\n" + "a,1\n" * 1_200_000 + "東京都の店舗,2\n"
     assert read(text.encode("cp932"))["shop"][-1] == "東京都の店舗"
+
+
+def test_a_long_preamble_is_passed_over():
+    preamble = "Terms of use\nSee the licence, please\nv1\n" * 12
+    assert read(preamble + HEADER + BODY * 20) == read(HEADER + BODY * 20)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['n x shop\n1 2.5 "a b"\n20 0.25 c\n', '   n     x shop\n   1   2.5 "a b"  \n  20  0.25 c\n'],
+)
+def test_spaces_part_the_cells_singly_or_in_runs(text):
+    assert read(text) == {"n": [1, 20], "x": [2.5, 0.25], "shop": ["a b", "c"]}
+
+
+def test_backslashes_that_escape_nothing_stay():
+    assert read("path,n\n\\\\host\\new,1\nC:\\temp,2\n")["path"] == ["\\\\host\\new", "C:\\temp"]
+
+
+def test_dotted_dates_put_the_day_first_unless_the_flag_says_not():
+    assert read("d,n\n01.02.2025,1\n")["d"] == [dt.date(2025, 2, 1)]
+    assert read(None, date_order="mdy")["d"] == [dt.date(2025, 1, 2)]
+    assert read("d,n\n31.01.2025,1\n", date_order="mdy")["d"] == [dt.date(2025, 1, 31)]
 
 
 def test_no_header_and_unnamed_columns():
@@ -145,7 +180,7 @@ def test_parquet_as_a_folder_or_a_glob():
         pq.write_table(pa.table({"x": [part, part]}), f"t/day={part}/part.parquet")
     Path("t/_SUCCESS").touch()
     assert read(None, "t") == {"x": [2, 2, 10, 10], "day": [2, 2, 10, 10]}
-    assert read(None, "t/*/*.parquet") == {"x": [2, 2, 10, 10]}
+    assert read(None, "t/*/*.parquet") == read(None, "t/*/*") == read(None, "t")
 
 
 def truncated_parquet():
@@ -161,9 +196,25 @@ BROKEN = {
     "line 2 has 2": MANY.replace("0,2,x", "0,2", 1),
     "quote in row 5,001": MANY + '1,2,"x\n3,4,y\n',
     "quote in row 5,001 never": MANY + '1,2,"cut o',
+    "line 222, a quote in row 221": MANY.replace("\n220,2,", '\n220,2,"').replace(
+        "\n260,2,", '\n260,2,"'
+    ),
+    "line 9, a quote in row 6": MANY.replace("\n3,2,x", '\n\n3,2,"x\ny"').replace(
+        "\n5,2,x", '\n5,2,"a "b" c"'
+    ),
+    "line 5002, row 5,001 repeats the header": MANY + "\ufeff" + MANY,
+    "line 5002, row 5,001 is a row of totals": MANY + "Total,10000,\n",
+    "line 222 takes the next 40": MANY.replace("\n220,2,x", '\n220,2,"').replace(
+        "\n260,2,x", '\n260,2,"'
+    ),
+    "a second header": "X1,X2,X3\n" + MANY,
+    "a row of units": MANY.replace("c\n", "c\n,kg,\n", 1),
+    "damaged \\(Compressed file ended": bz2.compress(MANY.encode())[:-30],
     "truncated or damaged": gzip.compress(MANY.encode())[:-30],
     "is truncated": truncated_parquet(),
     "truncated or": '{"a": 1}\n{"a": ',
+    "line 3 is no JSON": '{"a": 1}\n{"a": 2}\n{"a" 3}\n{"a": 4}\n',
+    "JSON, but starts with a comment": '// Exported today\n{"a": 1}\n',
     "belong to its encoding": MANY.encode() + "1,東".encode()[:-1],
     "is empty": "",
     "several columns called 'a'": "a,a\n1,2\n",

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError
+from rareodds._core.spelling import number_in
 
 #: The column in which a sample records its keep rates.
 KEEP_RATE = "keep_rate"
@@ -17,7 +18,7 @@ OTHERS = "*"
 class RateSpec:
     """One of: a `number`; a `column` of rates; a `column` whose values have these `segments`.
 
-    Segments are matched without regard to letter case and surrounding spaces.
+    Segments are matched without regard to letter case and surrounding spaces, and numbers by value.
     """
 
     number: float | None = None
@@ -48,7 +49,17 @@ class RateSpec:
 
     def of_segment(self, value: str) -> float | None:
         """The rate of one segment, if it has one."""
-        return self.segments.get(value.strip().lower(), self.segments.get(OTHERS))
+        text = value.strip().lower()
+        rate = self.segments.get(text)
+        if rate is None and (number := number_in(text)) is not None:
+            rate = self.by_number.get(number)
+        return rate or self.segments.get(OTHERS)
+
+    @property
+    def by_number(self) -> dict[float, float]:
+        """The rates of the segments that are numbers, for cells that spell those otherwise."""
+        rates = {number_in(text): rate for text, rate in self.segments.items()}
+        return {number: rate for number, rate in rates.items() if number is not None}
 
 
 def _number(text: str) -> float | None:

@@ -297,6 +297,7 @@ def rule_to_dict(rule: Rule | float) -> dict[str, Any]:
 
 def rule_from_dict(stored: Mapping[str, Any]) -> Rule | float:
     """Undo `rule_to_dict`."""
-    values = dict(stored)
-    name = values.pop("name")
-    return read_rule(values["threshold"] if name == "fixed" else _RULES[name](**values))
+    if stored["name"] == "fixed":
+        return read_rule(stored["threshold"])
+    rule = _RULES[stored["name"]]
+    return read_rule(rule(**{field.name: stored[field.name] for field in fields(rule)}))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -67,7 +68,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
                         # No more is unpacked than was declared.
                         members[entry.filename] = member.read(entry.file_size + 1)
             where = f"the member {_MANIFEST!r}"
-            manifest = json.loads(members[_MANIFEST])
+            manifest = json.loads(members[_MANIFEST], parse_float=_finite, parse_constant=_finite)
             version = manifest["format_version"] if manifest["format"] == FORMAT else None
         except InputError:
             raise
@@ -75,7 +76,7 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
             raise damaged(path, where) from error
         except (ValueError, KeyError, TypeError, OverflowError) as error:
             raise damaged(path, where) from error
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if type(version) is int and version > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {version}, and this rareodds reads up to {FORMAT_VERSION}.",
             "Upgrade rareodds to open it.",
@@ -86,6 +87,12 @@ def read_archive(path: Path) -> tuple[dict[str, Any], dict[str, bytes]]:
         name = min(odd)[66:].decode(errors="replace") if odd else _MANIFEST
         raise damaged(path, f"the checksum of {name!r}")
     return manifest, members
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text} is no finite number")
+    return number
 
 
 def damaged(path: Path, where: str) -> InputError:

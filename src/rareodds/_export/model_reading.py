@@ -1,23 +1,18 @@
-"""Reading a model file, without scikit-learn or LightGBM."""
+"""Reading a model file and validating all of it, without scikit-learn."""
 
 import json
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
+from msgspec.structs import asdict
 
 from rareodds._core.curve import Curve
-from rareodds._core.decision import Decision
 from rareodds._core.labels import Labels
-from rareodds._core.results import Finding
-from rareodds._core.rules import budget_period, rule_from_dict
-from rareodds._export.archive import (
-    INDICES,
-    Document,
-    Members,
-    damaged,
-    read_archive,
-)
+from rareodds._core.rules import budget_period, cuts_by_row, rule_from_dict
+from rareodds._export import manifest as m
+from rareodds._export.archive import INDICES, Document, Members, damaged, read_archive
 from rareodds._features.feature import Feature
 from rareodds._features.schema import Schema
 from rareodds._features.value_rates import ValueRates
@@ -33,90 +28,86 @@ def read_model(path: Path) -> tuple[FittedModel, Document]:
     """The model, and the manifest that it was built from."""
     manifest, members = read_archive(path)
     try:
-        return _read(manifest, members), manifest
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        return model_from(manifest, members), manifest
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise damaged(path, f"its contents ({type(error).__name__}: {error})") from error
 
 
-def _read(manifest: Document, members: Members) -> FittedModel:
-    parameters = manifest["parameters"]
-    classes = np.array(manifest["classes"]["values"], np.dtype(manifest["classes"]["dtype"]))
-    if "decision" not in manifest:
-        return _read_learner(manifest, manifest["learner"], members, Labels(classes, 1))
-    labels, rule = Labels(classes, manifest["event"]), rule_from_dict(manifest["rule"])
-    if "learner" in manifest:
-        model = replace(_read_classifier(manifest, members, labels), n_jobs=parameters["n_jobs"])
+def model_from(manifest: Document, members: Members) -> FittedModel:
+    """Build the model. A ValueError, or the like, says why it can't be trusted."""
+    stored = msgspec.convert(manifest, m.AnyManifest)
+    classes = np.array(stored.classes.values, stored.classes.dtype)
+    if tuple(classes.tolist()) != stored.classes.values or classes[0] == classes[1]:
+        raise ValueError("the classes are alike, or don't suit their type")
+    if isinstance(stored, m.BoostedManifest):
+        return _learner(
+            stored.learner, manifest["kind"], stored.parameters, members, Labels(classes, 1)
+        )
+    labels, rule = Labels(classes, stored.event), rule_from_dict(stored.rule)
+    if stored.threshold is None and not cuts_by_row(rule):
+        raise ValueError("there is no threshold")
+    if isinstance(stored, m.ClassifierManifest):
+        model = _classifier(stored, members, labels)
     else:
-        scores = GivenScores(parameters["scale"], labels, manifest["trained_keep_rate"])
+        scores = GivenScores(stored.parameters.scale, labels, stored.trained_keep_rate)
         model = FittedModel(margin=scores, labels=labels)
-    decision = manifest["decision"] | {"period": budget_period(rule)}
-    decision["findings"] = tuple(Finding(**each) for each in decision["findings"])
     return replace(
         model,
-        curve=manifest["curve"] and _read_curve(manifest["curve"]),
+        curve=None if stored.curve is None else Curve(**asdict(stored.curve)),
         rule=rule,
-        threshold=manifest["threshold"],
-        decision=Decision(**decision),
-        findings=[Finding(**each) for each in manifest["findings"]],
-        source=dict(manifest["source"]),
+        threshold=stored.threshold,
+        decision=replace(stored.decision, period=budget_period(rule)),
+        findings=stored.findings,
+        source=stored.source,
     )
 
 
-def _read_classifier(manifest: Document, members: Members, labels: Labels) -> FittedModel:
-    stored = manifest["learner"]
+def _classifier(stored: m.ClassifierManifest, members: Members, labels: Labels) -> FittedModel:
+    learner = stored.learner
     return replace(
-        _read_learner(stored, stored, members, labels),
-        log_rate=manifest["log_trained_keep_rate"],
-        pilot=manifest["pilot"] and _read_pilot(manifest["pilot"], members),
-        keep_rate=manifest["keep_rate"],
+        _learner(learner, learner.kind, learner.parameters, members, labels),
+        log_rate=stored.log_trained_keep_rate,
+        pilot=None if stored.pilot is None else _pilot(stored.pilot, members),
+        keep_rate=stored.keep_rate,
         sample_indices=np.cumsum(np.frombuffer(members[INDICES], "<i8")),
+        n_jobs=stored.parameters.n_jobs,
     )
 
 
-def _read_learner(
-    learner: Document, stored: Document, members: Members, labels: Labels
+def _learner(
+    stored: m.BareTrees, kind: str, threads: m.Threads, members: Members, labels: Labels
 ) -> FittedModel:
-    schema = _read_schema(stored["schema"], members)
-    trees = PortableTrees(_read_trees(stored["trees"], members, schema), schema)
-    margin = PortableMargin(trees, labels, learner["kind"], learner["parameters"].get("n_jobs"))
+    schema = _schema(stored.schema, members)
+    trees = PortableTrees(_trees(stored.trees, members, schema), schema)
+    margin = PortableMargin(trees, labels, kind, threads.n_jobs)
     return FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
 
 
-def _read_pilot(stored: Document, members: Members) -> Pilot:
-    schema = _read_schema(stored["schema"], members)
-    each = [_read_trees(trees, members, schema) for trees in stored["members"]]
-    rates = stored["mean_negative"], stored["level"], stored["cap"]
-    # Format 1 lacks the key.
-    return Pilot(schema, each, *rates, geometric=stored.get("geometric", True))
+def _pilot(stored: m.StoredPilot, members: Members) -> Pilot:
+    schema = _schema(stored.schema, members)
+    each = [_trees(trees, members, schema) for trees in stored.members]
+    return Pilot(schema, each, stored.mean_negative, stored.level, stored.cap, stored.geometric)
 
 
-def _read_schema(stored: Document, members: Members) -> Schema:
-    features = []
-    for each in stored["features"]:
-        # Format 1 has neither typical values nor rates.
-        own: Document = {name: tuple(each.get(name, ())) for name in ("levels", "typical")}
-        own["rates"] = each.get("rates") and _read_rates(json.loads(members[each["rates"]]))
-        features.append(Feature(**each | own))
-    return Schema(tuple(features), stored["named"])
+def _schema(stored: m.StoredSchema, members: Members) -> Schema:
+    return Schema(tuple(_feature(each, members) for each in stored.features), stored.named)
 
 
-def _read_rates(table: Document) -> ValueRates:
-    lift, share = (np.array(table[name], np.float32) for name in ("lift", "share"))
-    if not lift.shape == share.shape == (len(table["values"]),):
-        raise ValueError("a table of values has columns of different lengths")
-    return ValueRates(tuple(table["values"]), lift, share)
+def _feature(stored: m.StoredFeature, members: Members) -> Feature:
+    rates = None
+    if stored.rates is not None:
+        table = msgspec.convert(json.loads(members[stored.rates]), m.StoredRates)
+        rates = ValueRates(table.values, *np.array([table.lift, table.share], np.float32))
+    feature = replace(Feature(**asdict(stored)), rates=rates)
+    is_category = feature.kind == "category"
+    suits = not feature.typical if is_category else not feature.values
+    if not suits or len(feature.typical) not in (0, feature.width):
+        raise ValueError(f"the feature {feature.name!r} holds what its kind has no use for")
+    return feature
 
 
-def _read_trees(stored: Document, members: Members, schema: Schema) -> TreeEnsemble:
-    models = [TreeModel(members[file].decode()) for file in stored["files"]]
-    # Parsing validates the trees, which neither LightGBM nor our kernels would do.
-    if {(model.width, len(model.trees) == model.count) for model in models} != {
-        (len(schema.slots), True)
-    }:
-        raise ValueError("the trees don't match the schema")
-    return TreeEnsemble(models, stored["member"], stored["kind"], float(stored["intercept"]))
-
-
-def _read_curve(stored: Document) -> Curve:
-    fields: Document = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
-    return Curve(**fields)
+def _trees(stored: m.StoredTrees, members: Members, schema: Schema) -> TreeEnsemble:
+    models = [TreeModel(members[file].decode()) for file in stored.files]
+    for model in models:
+        model.validate(len(schema.slots), raw=stored.kind == "boosted")
+    return TreeEnsemble(models, stored.member, stored.kind, stored.intercept)

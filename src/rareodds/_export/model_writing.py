@@ -17,7 +17,9 @@ from rareodds._export.archive import (
     Members,
     write_archive,
 )
+from rareodds._export.model_reading import model_from
 from rareodds._export.parameters import describe, unsaveable
+from rareodds._export.proof import prove_same
 from rareodds._features.schema import Schema
 from rareodds._features.value_rates import ValueRates
 from rareodds._learners.ensemble import TreeEnsemble
@@ -28,7 +30,7 @@ _LIBRARIES = ("rareodds", "lightgbm", "numpy", "scikit-learn")
 
 
 def write_model(path: Path, model: FittedModel, estimator: Document) -> None:
-    """Write the model, and the description of the estimator that `load` makes of it."""
+    """Write the model, once it is found to load and score the same, and its estimator."""
     members: Members = {}
     manifest = {
         "versions": {name: version(name) for name in _LIBRARIES},
@@ -43,7 +45,16 @@ def write_model(path: Path, model: FittedModel, estimator: Document) -> None:
         manifest |= {"curve": vars(model.curve), "trained_keep_rate": scores.trained_keep_rate}
     else:
         manifest |= _decision(model) | _classifier(model, members)
-    write_archive(path, to_plain(manifest), members)
+    manifest = to_plain(manifest)
+    try:
+        loaded = model_from(manifest, members)
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"This model would not load again ({error}).",
+            "Undo what was set on it since the fit, or keep it with joblib.dump.",
+        ) from None
+    prove_same(model, loaded, "in a model file")
+    write_archive(path, manifest, members)
 
 
 def _classes(classes: Array) -> Document:

@@ -51,7 +51,9 @@ def rebuild(document: Document) -> Any:
         from lightgbm import LGBMClassifier
 
         return LGBMClassifier(**params)
-    return _OURS[document["kind"]](**params)
+    estimator = _OURS[document["kind"]]()
+    known = estimator.get_params(deep=False)
+    return estimator.set_params(**{name: params[name] for name in known if name in params})
 
 
 def unsaveable(estimator: Any) -> InputError:

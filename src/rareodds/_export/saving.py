@@ -19,7 +19,8 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, which every later release opens.
 
     It takes a `Calibrator`, `BoostedTrees`, `Forest`, and a `DownsampledClassifier` of those two
-    or of a LightGBM classifier. An earlier file at `path` stays whole if writing fails.
+    or of a LightGBM classifier. It refuses a model that would score otherwise once loaded. An
+    earlier file at `path` stays whole if writing fails.
     """
     if isinstance(model, str | os.PathLike):
         raise InputError("save got a path first.", "Call save(model, path).")
@@ -34,7 +35,7 @@ def load(path: str | os.PathLike[str]) -> Any:
     try:
         estimator = rebuild(manifest)
         learner = estimator if model.decision is None else _learner(manifest)
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise damaged(Path(path), f"its parameters ({type(error).__name__}: {error})") from error
     if (trees := model.portable()) is not None:
         hold_trees(learner, trees, model.labels.classes)

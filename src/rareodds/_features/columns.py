@@ -76,7 +76,9 @@ class Column:
         """The values as numbers, with NaN for what is missing. Durations are seconds."""
         values = self.values
         if isinstance(values, nw.Series) and values.dtype.is_numeric() and values.null_count():
-            values = values.cast(nw.Float64)
+            # Arrow refuses to round a large whole number, and gives floats with NaN unasked.
+            rounds = values.dtype.is_integer() and values.implementation.is_pyarrow()
+            values = values if rounds else values.cast(nw.Float64)
         array = checks.as_array(values)
         if array.dtype.kind == "m":
             return np.asarray(array / np.timedelta64(1, "s"))
@@ -94,28 +96,35 @@ class Column:
             raise InputError(f"{self._called} held dates in training.", "Pass dates, not numbers.")
         return np.where(missing, np.nan, np.floor(seconds))
 
-    def levels(self) -> tuple[Ints, list[str]]:
-        """Each row's position among some values, -1 if missing, and those values as text."""
+    def levels(self, verbatim: bool = False) -> tuple[Ints, list[str]]:
+        """Each row's position among some values, -1 if missing, and those values as text.
+
+        Text is trimmed, and missing if it is blank, unless it is wanted `verbatim`.
+        """
+        codes, distinct = self._factorized()
+        blank = [checks.is_blank(v) and not (verbatim and isinstance(v, str)) for v in distinct]
+        names = ["" if gone else level_text(v) for v, gone in zip(distinct, blank, strict=True)]
+        if any(blank):
+            codes = np.where(np.array([*blank, True])[codes], -1, codes)
+        return codes, names if verbatim else [name.strip() for name in names]
+
+    def _factorized(self) -> tuple[Ints, list[Any]]:
         native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
         if hasattr(native, "factorize") and native.dtype == "category":
-            codes, distinct = native.array.codes.astype(np.intp), native.array.categories.tolist()
-        elif hasattr(native, "factorize"):
+            return native.array.codes.astype(np.intp), native.array.categories.tolist()
+        if hasattr(native, "factorize"):
             codes, distinct = native.factorize()
-            distinct = distinct.tolist()
-        elif isinstance(native, np.ndarray):
-            seen: dict[str, int] = {}
-            cells = native.tolist()
-            texts = (
-                v if type(v) is str else "" if checks.is_blank(v) else level_text(v) for v in cells
-            )
-            codes = np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp)
-            distinct = list(seen)
-        else:
-            codes, distinct = _dictionary(self.values)
-        names = ["" if checks.is_blank(value) else level_text(value) for value in distinct]
-        if "" in names:
-            codes = np.where(np.array([not name for name in names] + [True])[codes], -1, codes)
-        return codes, names
+            return codes, distinct.tolist()
+        if not isinstance(native, np.ndarray):
+            return _dictionary(self.values)
+        seen: dict[str | None, int] = {}
+        cells = native.tolist()
+        texts = (
+            v if type(v) is str else None if checks.is_blank(v) else level_text(v) for v in cells
+        )
+        return np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp), list(
+            seen
+        )
 
     @property
     def _called(self) -> str:

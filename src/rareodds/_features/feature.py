@@ -11,6 +11,7 @@ from rareodds._core.errors import listed
 from rareodds._core.pickling import fields_alone
 from rareodds._core.types import Array
 from rareodds._features.columns import Column, FeatureKind
+from rareodds._features.levels import Levels
 from rareodds._features.value_rates import ValueRates
 
 #: A column keeps this many of its most frequent levels. Rarer ones count as missing.
@@ -35,6 +36,8 @@ class Feature:
     rates: ValueRates | None = None
     #: If training had no missing value here, what one counts as in each of its matrix columns.
     typical: tuple[float, ...] = ()
+    #: Whether spaces count in a category's text, as they do to a user's own LightGBM.
+    verbatim: bool = False
 
     @property
     def width(self) -> int:
@@ -58,9 +61,9 @@ class Feature:
         return replace(self, levels=tuple(sorted(kept)), complete=complete)
 
     @cached_property
-    def code_of(self) -> dict[str, float]:
-        """Each level's code."""
-        return {level: float(code) for code, level in enumerate(self.levels)}
+    def known(self) -> Levels:
+        """What finds a cell among a category's `values`."""
+        return Levels(self.values, self.verbatim)
 
     def encode(self, column: Column) -> tuple[list[Array], list[str]]:
         """Its matrix columns, and any values that training is known not to have had."""
@@ -70,14 +73,14 @@ class Feature:
             return [column.numbers()], []
         if self.kind == "datetime":
             return date_parts(column.seconds()), []
+        codes, names = column.levels(self.known.verbatim)
+        found = np.array([*map(self.known.position, names), None], np.float32)
         if self.rates is not None:
-            return self.rates.encode(column), []
-        codes, names = column.levels()
-        known = np.array([self.code_of.get(name, np.nan) for name in names] + [np.nan], np.float32)
-        new = [at for at, name in enumerate(names) if name and name not in self.code_of]
+            return [part.take(codes) for part in self.rates.at(found[:-1])], []
+        new = [at for at in np.flatnonzero(np.isnan(found[:-1])) if names[at].strip()]
         # A column's type may list categories that none of its rows holds.
         held = np.unique(codes[np.isin(codes, new)]).tolist() if new and self.complete else []
-        return [known.take(codes)], sorted(names[at] for at in held)
+        return [found.take(codes)], sorted({names[at] for at in held})
 
     __getstate__ = fields_alone
 

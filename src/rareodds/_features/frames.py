@@ -95,7 +95,7 @@ class Header:
 
     width: int | None = None
     names: list[str] | None = None
-    #: A table of X's library and types, with no rows.
+    #: A table or matrix of X's library and types, with no rows.
     empty: Any = field(default=None, compare=False, repr=False)
 
     @classmethod
@@ -109,7 +109,7 @@ class Header:
 
     def typed_as(self, X: Any) -> "Header":
         """The header that can build tables like X."""
-        if self.names is None:
+        if not hasattr(X, "shape") or self.width is None:
             return self
         # Unlike a slice, a selection keeps none of the rows' memory alive.
         return replace(self, empty=take(X, np.empty(0, np.intp)))

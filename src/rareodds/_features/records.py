@@ -85,8 +85,8 @@ class RecordReader:
 
 
 def _encode(feature: Feature, value: Any, at: int, news: dict[str, set[str]]) -> Sequence[float]:
-    if type(value) is str and value in feature.code_of:
-        return (feature.code_of[value],)
+    if type(value) is str and feature.levels and value in (codes := feature.known.by_text):
+        return (float(codes[value]),)
     if not isinstance(value, Hashable):
         raise InputError(
             f"In record {at + 1}, {feature.name!r} holds a {type(value).__name__}.",
@@ -115,11 +115,12 @@ def _whole(moment: Any) -> Any:
 
 
 def _category(feature: Feature, text: str, news: dict[str, set[str]]) -> Sequence[float]:
+    at = feature.known.position(text)
     if feature.rates is not None:
-        return feature.rates.of_value(text)
-    if text not in feature.code_of and feature.complete:
+        return feature.rates.of_value(at)
+    if at is None and feature.complete:
         news.setdefault(feature.name, set()).add(text)
-    return (feature.code_of.get(text, math.nan),)
+    return (math.nan if at is None else float(at),)
 
 
 def _warn(news: dict[str, set[str]]) -> None:

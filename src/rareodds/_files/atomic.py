@@ -88,10 +88,11 @@ def _undisturbed() -> Iterator[None]:
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse an output that is an input under whatever name, or that would join an input folder."""
     sources = [path for path in inputs if path.exists()]
+    suffixes = {path.suffix for path in sources if path.is_file()}
     for output in outputs:
         for source in sources:
             same = output.exists() and output.samefile(source)
-            joins = output.suffix == ".parquet" and source.resolve() in output.resolve().parents
+            joins = output.suffix in suffixes and source.resolve() in output.resolve().parents
             if same or joins:
                 raise InputError(
                     f"The output {output} would {'overwrite' if same else 'become part of'} the "

@@ -1,9 +1,10 @@
 """What a column of text holds, and its conversion."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -37,35 +38,26 @@ class CellType:
     #: The cells that this rests on.
     evidence: tuple[str, ...] = ()
 
-    @property
-    def measures(self) -> bool:
-        """Whether these are many different decimals, but for a stray word or two."""
-        words = [text for text in self.evidence if not numbers.decimals_that_fit([text])]
-        decimals = sum("." in text or "," in text for text in self.evidence)
-        return len(words) <= 2 and decimals >= max(20, len(self.evidence) / 2)
-
     def widened(self, cells: Iterable[str]) -> "CellType":
         """The reading once these cells are taken into account too."""
         return infer([*self.evidence, *cells])
 
 
 def infer(cells: Iterable[str | None]) -> CellType:
-    """The narrowest kind that holds every cell. Codes such as 007 are text."""
+    """The narrowest kind that holds every cell. 007 is a code, and so text; 007.50 is not."""
     texts = tuple(sorted(set(numbers.tidy(pa.array(set(cells), pa.string())).to_pylist()) - {None}))
     if not texts:
         return CellType("empty")
     if all(text.lower() in ("true", "false") for text in texts):
         return CellType("boolean", (), texts)
-    if all(re.fullmatch(r"[-+]?(0|[1-9][0-9]*)", text) for text in texts):
-        # A whole number too long for 64 bits is an identifier, and a float would lose its digits.
-        fits = all(len(text) < 21 and abs(int(text)) < 2**63 for text in texts)
-        return CellType("integer" if fits else "text", (), texts)
+    if all(re.fullmatch(r"[-+]?[0-9]+", text) for text in texts):
+        return CellType("text" if any(map(numbers.is_code, texts)) else "integer", (), texts)
     if marks := numbers.decimals_that_fit(texts):
         marked = any("." in text or "," in text for text in texts)
         return CellType("float", tuple(sorted(marks, reverse=True)) if marked else (), texts)
     if orders := dates.orders_that_fit(texts):
         return CellType(
-            "datetime" if any(":" in t for t in texts) else "date", tuple(orders), texts
+            "datetime" if any(map(dates.has_time, texts)) else "date", tuple(orders), texts
         )
     return CellType("text", (), texts)
 
@@ -88,7 +80,7 @@ def convert(cells: pa.Array, kind: Kind, style: str) -> tuple[pa.Array, pa.Array
     elif kind == "date":
         values, bad = dates.parse(cells, style)
         values = pc.cast(values, target, safe=False)
-        bad = pc.or_(bad, pc.fill_null(pc.match_substring(cells, ":"), False))
+        bad = pc.or_(bad, pc.fill_null(pc.match_substring_regex(cells, dates.TIME), False))
     elif kind == "boolean":
         lower = pc.utf8_lower(cells)
         values = pc.equal(lower, "true")
@@ -99,6 +91,30 @@ def convert(cells: pa.Array, kind: Kind, style: str) -> tuple[pa.Array, pa.Array
         values, bad = numbers.parse(cells, target, style or ".")
         if kind == "integer":
             # Whether 1,000 is a whole number depends on the decimal mark, which floats settle.
-            plain = pc.match_substring_regex(cells, r"^[-+]?[0-9]+$")
+            plain = pc.match_substring_regex(cells, r"^[-+]?(0|[1-9][0-9]*)$")
             bad = pc.or_(bad, pc.invert(pc.fill_null(plain, True)))
     return values, bad if pc.any(bad).as_py() else None
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Whether a column holds strings, or UUIDs, which read as their usual text."""
+    return bool(kind in (pa.string(), pa.large_string(), pa.uuid()))
+
+
+def spelled(values: pa.Array) -> pa.Array:
+    """A column of any type as strings. Nested values become JSON."""
+    kind = values.type
+    if pa.types.is_timestamp(kind):
+        return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(Z|[-+]\d+)?$", r"\1")
+    if isinstance(kind, pa.BaseExtensionType) and kind != pa.uuid():
+        return spelled(values.storage)
+    binary = kind in (pa.binary(), pa.large_binary()) or pa.types.is_fixed_size_binary(kind)
+    if binary or pa.types.is_nested(kind) or kind == pa.uuid():
+        spell = str if kind == pa.uuid() else as_json
+        return pa.array([None if v is None else spell(v) for v in values.to_pylist()], pa.string())
+    return values.cast(pa.string())
+
+
+def as_json(value: Any) -> str:
+    """JSON, with text for what it has no type for."""
+    return json.dumps(value, ensure_ascii=False, default=str)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
@@ -47,41 +48,43 @@ class Copier:
     added: Mapping[str, pa.DataType]
     picks: Sequence[Pick]
 
-    @property
-    def _copied(self) -> list[str]:
-        return list(dict.fromkeys(old for _, old in self.picks if old not in self.added))
+    @cached_property
+    def _copied(self) -> tuple[list[str], list[str]]:
+        """The columns that are written typed, and those that are written as the file has them."""
+        source, names = self.table.source, dict.fromkeys(old for _, old in self.picks)
+        names = {name: None for name in names if name not in self.added}
+        if self.output.keeps_text or not source.untyped:
+            return [], list(names)
+        as_is = source.quoted if self.output.format == "jsonl" else ()
+        return [n for n in names if n not in as_is], [n for n in names if n in as_is]
 
     def batches(self, typed: Sequence[str], raw: Sequence[str] = ()) -> Iterator[Batch]:
         """The batches, with the copied columns and these."""
-        as_text = self.output.keeps_text
-        typed, raw = (typed, [*raw, *self._copied]) if as_text else ([*typed, *self._copied], raw)
-        if self.output.name == "-" and typed and self.table.source.untyped:
-            # What was printed can't be taken back, so the types are settled first.
-            self.table.retrying(lambda: sum(b.rows for b in self.table.batches(typed)))
+        typed, raw = [*typed, *self._copied[0]], [*raw, *self._copied[1]]
+        if self.output.name == "-" and self.table.source.untyped:
+            # What was printed can't be taken back, so the file is checked to its end first.
+            self.table.retrying(lambda: sum(b.rows for b in self.table.batches(typed, raw[:1])))
         return self.table.batches(typed, raw)
 
     @contextmanager
     def writing(self) -> Iterator[Callable[[Batch, Mapping[str, Any]], None]]:
         """A function that writes a batch with its added columns."""
-        table, as_text = self.table, self.output.keeps_text
-        types = {name: table.raw_type(name) for name in self._copied}
-        if not as_text:
-            types = dict(zip(self._copied, table.schema(self._copied).types, strict=True))
-        schema = pa.schema([(new, {**types, **self.added}[old]) for new, old in self.picks])
+        table, (typed, raw) = self.table, self._copied
+        types = dict(zip(typed, table.schema(typed).types, strict=True))
+        types |= {name: table.raw_type(name) for name in raw} | dict(self.added)
+        schema = pa.schema([(new, types[old]) for new, old in self.picks])
         # Our numbers follow the cells beside them.
-        numbers = any(table.types.kind(name) == "float" for name in self._copied)
-        output = replace(self.output, decimal=(numbers and table.types.decimal) or ".")
-        given = (
-            dict(zip(table.names, table.source.header, strict=True))
-            if any(table.source.header)
-            else {}
-        )
+        comma = table.source.untyped and table.types.decimal == ","
+        comma = comma and any(table.types.kind(name) == "float" for name in (*typed, *raw))
+        output = replace(self.output, decimal="," if comma else ".")
+        cells = table.source.header if any(table.source.header) else table.names
+        given = dict(zip(table.names, cells, strict=True))
         header = [given.get(old, old) if new == old else defused(new) for new, old in self.picks]
         with table_writer(output, schema, header) as append:
 
             def write(batch: Batch, added: Mapping[str, Any]) -> None:
-                source = batch.raw if as_text else batch.typed
-                columns = [added[old] if old in added else source[old] for _, old in self.picks]
-                append(pa.table(columns, schema=schema))
+                columns = dict(zip(batch.raw.column_names, batch.raw.columns, strict=True))
+                columns |= {name: batch.typed[name] for name in typed} | dict(added)
+                append(pa.table([columns[old] for _, old in self.picks], schema=schema))
 
             yield write

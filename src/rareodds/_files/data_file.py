@@ -30,9 +30,12 @@ class DataFile:
         with open_table(self.name, options) as table:
             refuse_overwriting(outputs, table.paths)
             table.observer = self.observer
-            yield table
-            for line in table.types.notes:
+            for line in table.source.notes:
                 self.observer.note(f"note: {line}")
+            yield table
+            for line in table.types.notes.values():
+                self.observer.note(f"warning: {line}")
+            self.observer.note(f"read {table.source.rows or 0:,} rows of {table.label}")
 
 
 def _checked(options: ReadOptions) -> ReadOptions:
@@ -41,6 +44,12 @@ def _checked(options: ReadOptions) -> ReadOptions:
         raise InputError(
             f"The delimiter can't be {delimiter!r}.", "Give one ASCII character, or tab."
         )
+    try:
+        "a".encode(options.encoding or "utf-8")
+    except LookupError:
+        raise InputError(
+            f"There is no encoding {options.encoding!r}.", "Try utf-8, utf-16, cp1252 or cp932."
+        ) from None
     if options.batch_rows is not None and options.batch_rows < 1:
         raise InputError(f"--batch-rows can't be {options.batch_rows}.", "Give 1 or more.")
     return replace(options, delimiter=delimiter)

@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rareodds._core.types import Floats
+from rareodds._files.options import ORDERS
 
-ORDERS = ("dmy", "mdy", "ymd")
-
+#: A time of day. Oracle and DB2 part it by dots.
+TIME = r"[0-9]:[0-9]{2}|.{6}[ T_-][0-9]{1,2}\.[0-9]{2}"
+# SAS and web servers put a colon before the time, and C puts the year after it.
 _PATTERN = (
-    r"^(?P<date>.{6,30}?)(?:(?:T|,? +)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})"
-    r"(?::(?P<second>[0-9]{2}(?:[.,][0-9]+)?))? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?P<zone>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)?)?$"
+    r"^(?P<date>.{6,30}?)(?:(?:[T:_-]|,? +)(?P<hour>[0-9]{1,2})[:.](?P<minute>[0-9]{2})"
+    r"(?:[:.](?P<second>[0-9]{2}(?:[.,][0-9]+)?))? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?P<zone>Z|UTC|GMT|[-+][0-9]{2}(?::?[0-9]{2})?)?(?P<year> [0-9]{4})?)?$"
 )
 _COMPILED = re.compile(_PATTERN)
 _MONTHS = "january february march april may june july august september october november december"
@@ -32,8 +34,7 @@ def _day(text: str, order: str) -> int | None:
         year, month, day = match.groups()
     elif match := _THREE_PARTS.fullmatch(text):
         parts = match.group(1, 3, 4)
-        # Nobody writes the month first with dots.
-        order = "ymd" if len(parts[0]) == 4 else "dmy" if match[2] == "." else order
+        order = "ymd" if len(parts[0]) == 4 else order
         year, month, day = (parts[order.index(letter)] for letter in "ymd")
         if match[2] == "." and len(year) < 4 and (len(day), len(month)) != (2, 2):
             return None
@@ -56,34 +57,53 @@ def _day(text: str, order: str) -> int | None:
 
 
 def orders_that_fit(texts: Iterable[str]) -> list[str]:
-    """The orders under which all cells are dates, leaving out those that give the same dates."""
+    """The orders under which all cells are dates, but for those that add no other reading.
+
+    Dotted dates keep all of theirs, since the first that fits is not the one to assume.
+    """
     days: dict[str, None] = {}
     for text in texts:
         if not (match := _COMPILED.match(text)):
             return []
-        days[match["date"]] = None
-    readings: dict[tuple[int | None, ...], str] = {}
+        days[match["date"] + (match["year"] or "")] = None
+    readings: dict[object, str] = {}
     for order in ORDERS:
         if None not in (reading := tuple(_day(day, order) for day in days)):
-            readings.setdefault(reading, order)
+            readings.setdefault(order if are_dotted(days) else reading, order)
     fits = list(readings.values())
     # A two-digit year comes first only where nothing else makes sense.
     return [order for order in fits if order != "ymd"] or fits
+
+
+def are_dotted(texts: Iterable[str]) -> bool:
+    """Whether these are dates like 31.01.2025, which put the day first unless the user says not."""
+    return all(re.match(r"[0-9]{1,2}\.[0-9]{1,2}\.", text) for text in texts)
+
+
+def tell_order(texts: Iterable[str]) -> bool:
+    """Whether some date has its year last, no dots, and a day above 12."""
+    return any(re.match(r"(1[3-9]|[23]\d)[-/]\d|\d\d?[-/](1[3-9]|[23]\d)[-/]", t) for t in texts)
+
+
+def has_time(text: str) -> bool:
+    """Whether a date comes with a time of day."""
+    return re.search(TIME, text) is not None
 
 
 def parse(cells: pa.Array, order: str) -> tuple[pa.Array, pa.Array]:
     """Parse tidy cells to UTC. Returns the times, and a mask of the cells that are no dates."""
     parts = pc.extract_regex(cells, _PATTERN)
 
-    def each(name: str, convert: Callable[[str], float | None]) -> Floats:
-        coded = pc.dictionary_encode(pc.fill_null(pc.struct_field(parts, name), ""))
+    def each(names: str, convert: Callable[[str], float | None]) -> Floats:
+        texts = [pc.struct_field(parts, name) for name in names.split()]
+        coded = pc.dictionary_encode(pc.fill_null(pc.binary_join_element_wise(*texts, ""), ""))
         table = np.array([convert(text) for text in coded.dictionary.to_pylist()], float)
         return np.asarray(table[coded.indices.to_numpy()])
 
     hour, minute, second = (each(name, _number) for name in ("hour", "minute", "second"))
     afternoon = each("half", lambda text: {"am": 0, "pm": 12}.get(text.lower()))
     hour = np.where(np.isnan(afternoon), hour, hour % 12 + afternoon)
-    days = each("date", lambda text: _day(text, order))
+    days = each("date year", lambda text: _day(text, order))
     unread = np.isnan(days) | (hour > 24) | (minute > 59) | (second >= 61)
     clock = 3600 * hour + 60 * minute + second - each("zone", _zone)
     micros = np.where(unread, 0, days).astype(np.int64) * 86_400_000_000

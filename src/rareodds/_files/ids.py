@@ -1,7 +1,6 @@
 """The hash of an id, as SQL engines compute it too."""
 
 from functools import cache
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +10,10 @@ from rareodds._core import checks
 from rareodds._core.draws import HASH_RANGE, HEX_DIGITS, rate_key, salt
 from rareodds._core.errors import InputError
 from rareodds._core.types import Floats, Ints, Rate
+from rareodds._files.cells import is_text, spelled
+from rareodds._files.engine import connect
 
-
-@cache
-def _engine() -> Any:
-    import duckdb
-
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    connection.execute("SET enable_progress_bar = false")
-    return connection
+_engine = cache(connect)
 
 
 def hashed(texts: pa.Array) -> Ints:
@@ -35,17 +29,14 @@ def as_text(values: pa.Array, name: str, what: str) -> pa.Array:
     if values.null_count:
         row = checks.row_number(pc.index(pc.is_null(values), True).as_py())
         raise InputError(f"Column {name!r} is empty in row {row}.", f"Give every row {what}.")
-    return pc.cast(values, pa.string())
+    return spelled(values)
 
 
 def by_id(ids: pa.Array, name: str, purpose: str, seed: int, incoming: Rate) -> Floats:
     """A number in [0, 1) for each id. Whole numbers are written in decimal, and text as it is."""
     kind = ids.type.value_type if pa.types.is_dictionary(ids.type) else ids.type
     whole = pa.types.is_integer(kind) or (pa.types.is_decimal(kind) and kind.scale == 0)
-    text = (
-        pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind)
-    )
-    if not (whole or text) and ids.null_count < len(ids):
+    if not (whole or is_text(kind)) and ids.null_count < len(ids):
         raise InputError(
             f"The id column {name!r} holds {'floats' if pa.types.is_floating(kind) else kind}, "
             "which engines write in different ways, so their hashes would differ.",

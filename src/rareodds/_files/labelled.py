@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from rareodds._core import checks
@@ -16,6 +15,7 @@ from rareodds._core.odds import keep_rate_from_prevalence
 from rareodds._core.rate_spec import KEEP_RATE
 from rareodds._core.rows import Rows, describe_rows, read_moment, read_time
 from rareodds._core.types import Ints
+from rareodds._files.cells import spelled
 from rareodds._files.ids import as_text, hashed
 from rareodds._files.labels import UNLABELLED, LabelColumn, same_classes, survey
 from rareodds._files.options import Roles
@@ -58,6 +58,7 @@ class LabelledTable:
         )
         rated = self.rate.typed if self.rate else []
         table.types.force({self.weight: "float"} if self.weight else {})
+        table.types.untype([self.time] if self.time else [])
         if self.time and table.types.kind(self.time) == "text":
             table.types.force({self.time: "datetime"})
         named = [self.target, self.weight, self.group, self.time, *rated]
@@ -78,8 +79,8 @@ class LabelledTable:
         self.table.observer.step(f"counting the labels of {self.table.label}")
         roles = self.roles
         sampled = roles.keep_rate is not None or roles.prevalence is not None
-        positive = roles.positive if like is None else str(like.labels.positive)
-        column = survey(self.table, self.target, positive, sampled, roles.skip_unlabelled)
+        flag = "--positive" if like is None else "--test-positive"
+        column = survey(self.table, self.target, roles, sampled, flag)
         self.column = column if like is None else same_classes(like, column)
         if len(column.counts) > 2:
             others = np.delete(column.labels.classes, column.labels.index)
@@ -156,9 +157,7 @@ class LabelledTable:
         rows = describe_rows(y, weight, rate, None, time)
         if self.group is None:
             return rows
-        cells = pc.utf8_trim_whitespace(
-            pc.cast(batch.raw[self.group].combine_chunks(), pa.string())
-        )
+        cells = pc.utf8_trim_whitespace(spelled(batch.raw[self.group].combine_chunks()))
         cells = as_text(pc.if_else(pc.equal(cells, ""), None, cells), self.group, "a group")
         coded = pc.dictionary_encode(cells)
         return replace(rows, groups=hashed(coded.dictionary)[coded.indices.to_numpy()])

@@ -9,6 +9,10 @@ import pyarrow.compute as pc
 #: What stands for a missing value among numbers and dates, in lower case.
 MISSING = ["", "na", "n/a", "nan", "null", "none", "nat", "<na>", "?", "-", "--", ".", "\\n"]
 MISSING += ["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"]
+# MySQL's and SAP's dates for none.
+MISSING += [
+    day + time for day in ("0000-00-00", "00.00.0000", "00/00/0000") for time in ("", " 00:00:00")
+]
 
 _SIGNS = "[$€£¥￥]"
 _SPACES = " \u00a0\u202f'’"
@@ -21,7 +25,7 @@ def _pattern(decimal: str) -> str:
     )
     # In India the groups before the last have two digits.
     lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
-    whole = rf"(?:0|[1-9][0-9]*|{grouped}{lakhs})"
+    whole = rf"(?:[0-9]+|{grouped}{lakhs})"
     body = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
     money, unit = f"(?:{_SIGNS}[ \u00a0]?)?", f"(?:[ \u00a0]?(?:%|{_SIGNS}))?"
     return f"^(?:{money}[-+−]?{money}{body}{unit}|[-+]?(?i:inf|infinity))$"
@@ -39,6 +43,13 @@ def decimals_that_fit(texts: Iterable[str]) -> set[str]:
         if not fits:
             break
     return fits
+
+
+def is_code(text: str) -> bool:
+    """Whether these digits would lose something as a number: their zeros in front, or their end."""
+    if not re.fullmatch("[-+]?[0-9]+", text):
+        return False
+    return bool(re.match("[-+]?0[0-9]", text)) or len(text) > 20 or abs(int(text)) >= 2**63
 
 
 def tidy(cells: pa.Array) -> pa.Array:

@@ -12,6 +12,7 @@ from rareodds._core import checks
 from rareodds._core.errors import InputError, listed
 from rareodds._core.rate_spec import RateSpec
 from rareodds._core.types import Bools, Rate
+from rareodds._files.cells import spelled
 from rareodds._files.table import Batch, Table
 
 
@@ -39,7 +40,7 @@ class RateColumn:
             return spec.number
         if not spec.segments:
             return checks.keep_rates(series(batch.typed, spec.column), self.flag, ignore)
-        cells = pc.fill_null(pc.cast(batch.raw[spec.column].combine_chunks(), pa.string()), "")
+        cells = pc.fill_null(spelled(batch.raw[spec.column].combine_chunks()), "")
         coded = pc.dictionary_encode(cells)
         known = np.array([spec.of_segment(value) for value in coded.dictionary.to_pylist()], float)
         rates = known[coded.indices.to_numpy()]

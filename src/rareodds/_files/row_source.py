@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from rareodds._core.draws import by_key
+from rareodds._core.memory import memory_limit
 from rareodds._core.parts import Parts
 from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
@@ -15,7 +16,6 @@ from rareodds._features.columns import Column
 from rareodds._features.schema import Schema
 from rareodds._features.value_counts import RowsToCount, SampleCounts, count_values
 from rareodds._files.labelled import LabelledTable
-from rareodds._files.memory import memory_limit
 from rareodds._files.rule_columns import check_rule_columns
 from rareodds._files.table import Table
 from rareodds._learners.protocol import Learner
@@ -57,7 +57,8 @@ class FileRows(RowSource):
         census = self.census
         rates = census.pilot_rates()
         wanted = census.positives * rates[0], census.negatives * rates[1]
-        for every in dict.fromkeys([min(int(1 / max(rates)), _SPARSEST), 1]):
+        sparsest = _SPARSEST if self._labelled.table.source.skips else 1
+        for every in dict.fromkeys([min(int(1 / max(rates)), sparsest), 1]):
             parts = []
             for chunk in self._chunks(settings.rule, every):
                 rate = every * np.where(chunk.rows.y, *rates)

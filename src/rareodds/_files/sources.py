@@ -1,57 +1,75 @@
 """What a file format gives: a stream of Arrow batches, with the cells as the file has them."""
 
-from collections.abc import Iterator, Sequence
+import errno
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 
 from rareodds._core.errors import InputError
 
+#: Each batch's first row, its columns, and the share of the file that is done.
+Batches = Iterator[tuple[int, list[pa.Array], float]]
 
-class Source(Protocol):
+
+class Source:
     """A table that can be read any number of times."""
 
-    #: The header's cells, and the columns' types. Text formats give strings throughout.
+    #: What messages call it, the header's cells, and the columns' types.
+    label: str
     header: list[str]
     types: list[pa.DataType]
+    #: The number of rows, once it is known.
+    rows: int | None = None
     #: Whether strings are cells that may hold numbers or dates, and not typed text.
-    untyped: bool
-    #: The number of rows, if it is known without reading them.
-    rows: int | None
+    untyped = False
+    #: Where the delimiter is no comma, a point or a comma may be either mark.
+    delimiter = ","
+    #: Whether it can pass over some of its rows unread.
+    skips = False
+    #: The columns that the file declares to be categories, and to be text.
+    nominal: Collection[str] = ()
+    quoted: Collection[str] = ()
+    #: What was assumed in opening it.
+    notes: Sequence[str] = ()
 
-    def read(
-        self, columns: Sequence[int], every: int
-    ) -> Iterator[tuple[int, list[pa.Array], float]]:
-        """Yield each batch's first row, its columns, and the share of the file that is done.
+    def read(self, columns: Sequence[int], wanted: Iterator[bool]) -> Batches:
+        """Yield these columns. If it `skips`, `wanted` says for each part whether to read it."""
+        raise NotImplementedError
 
-        A format that can skip may read only one in `every` of its parts.
-        """
+    def line(self, row: int) -> str | None:
+        """The line of the row at this position, in words, if the file has lines."""
+        return None
+
+    def place(self, row: int) -> str:
+        """The row as the subject of a message."""
+        line = self.line(row)
+        return f"row {row + 1:,}" if line is None else f"at {line}, row {row + 1:,}"
+
+
+def batch_rows(width: int) -> int:
+    """About 3 million cells, which make a call's fixed cost small and take little memory."""
+    return max(1024, min(1 << 17, 3_000_000 // max(width, 1)))
+
+
+def folded(name: str) -> str:
+    """A column's name, whatever its spaces and letter case."""
+    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
 
 
 @contextmanager
-def reading(label: Any, where: str = "") -> Iterator[None]:
+def reading(label: Any, *complaints: type[Exception]) -> Iterator[None]:
     """Turn a library's complaint about a file into a message that names the file."""
     try:
         yield
-    except InputError:
-        raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        if isinstance(error, PermissionError | MemoryError):
+    except (pa.ArrowException, OSError, UnicodeError, *complaints) as error:
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        if full or isinstance(error, PermissionError | MemoryError):
             raise
-        raise damaged(label, where, error) from None
-
-
-def damaged(label: Any, where: str, error: Exception) -> InputError:
-    """Describe a file that stops making sense."""
-    detail = (
-        str(error).strip().splitlines()[0][:300] if str(error).strip() else type(error).__name__
-    )
-    if isinstance(error, UnicodeError) or "UTF8" in detail:
-        return InputError(
-            f"{label} has bytes{where} that don't belong to its encoding.",
-            "Name the encoding with --encoding, such as cp1252 or cp932.",
-        )
-    return InputError(
-        f"{label} is truncated or damaged{where} ({detail}).", "Copy or export it again."
-    )
+        detail = (str(error).strip() or type(error).__name__).splitlines()[0][:300]
+        raise InputError(
+            f"{label} is truncated or damaged ({detail}).", "Copy or export it again."
+        ) from None

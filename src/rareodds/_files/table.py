@@ -1,12 +1,13 @@
 """The one reader behind every command: any file as a stream of typed batches."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, repeat
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,9 +20,8 @@ from rareodds._core.types import Ints
 from rareodds._files import cells
 from rareodds._files.column_types import ColumnTypes
 from rareodds._files.opening import open_source
-from rareodds._files.options import ReadOptions
-from rareodds._files.sources import Source
-from rareodds._files.text import Delimited
+from rareodds._files.options import MAX_COLUMNS, ReadOptions
+from rareodds._files.sources import Source, folded
 
 Out = TypeVar("Out")
 
@@ -59,16 +59,18 @@ def _ahead(items: Iterator[Out]) -> Iterator[Out]:
             yield item
 
 
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
-
-
 class Table:
     """A file's rows. Types are guessed from the first of them and checked on all the others."""
 
-    def __init__(self, source: Source, paths: list[Path], label: str, options: ReadOptions) -> None:
-        self.source, self.paths, self.label, self.options = source, paths, label, options
+    def __init__(self, source: Source, paths: list[Path], options: ReadOptions) -> None:
+        self.source, self.paths, self.options = source, paths, options
+        self.label = label = source.label
         self.observer = Observer()
+        if len(source.header) > MAX_COLUMNS:
+            raise InputError(
+                f"{label} has {len(source.header):,} columns, and the limit is {MAX_COLUMNS:,}.",
+                "Check the delimiter, or pass a sparse matrix in Python.",
+            )
         header = [cell.strip().removeprefix("\ufeff") for cell in source.header]
         self.names = [cell or f"column{at}" for at, cell in enumerate(header)]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -80,11 +82,12 @@ class Table:
             if any(header) and re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", cell)
         ]
         self._at = {name: at for at, name in enumerate(self.names)}
-        texts = [n for n in self.names if source.untyped and pa.types.is_string(self.raw_type(n))]
-        first = next(source.read([self._at[name] for name in texts], 1), None) if texts else None
-        head = first[1] if first else [pa.array([], pa.string())] * len(texts)
-        delimiter = source.dialect.delimiter if isinstance(source, Delimited) else ","
-        self.types = ColumnTypes(dict(zip(texts, head, strict=True)), label, options, delimiter)
+        self._by_folded_name: dict[str, list[str]] = {}
+        for name in self.names:
+            self._by_folded_name.setdefault(folded(name), []).append(name)
+        self._texts = [name for name in self.names if cells.is_text(self.raw_type(name))]
+        self.types = ColumnTypes(self._texts, lambda name: self._head[name], source, options)
+        self.types.untype(name for name in self._texts if self.raw_type(name) == pa.uuid())
 
     def find(self, name: str) -> str:
         """The column that the user means, whatever its spaces and letter case."""
@@ -108,7 +111,7 @@ class Table:
         """Like `find`, but None if there is no such column."""
         if name in self._at:
             return name
-        matches = [own for own in self.names if _folded(own) == _folded(name)]
+        matches = self._by_folded_name.get(folded(name), [])
         return matches[0] if len(matches) == 1 else None
 
     def raw_type(self, name: str) -> pa.DataType:
@@ -133,13 +136,13 @@ class Table:
     def batches(
         self, typed: Sequence[str], raw: Sequence[str] = (), every: int = 1
     ) -> Iterator[Batch]:
-        """Stream the rows. Call it within `retrying`."""
+        """Stream the rows, within `retrying`. A source that skips gives one part in `every`."""
         typed, raw = list(dict.fromkeys(typed)), list(dict.fromkeys(raw))
         if doubtful := self.types.doubtful(typed):
             self.types.settle(doubtful, (columns for _, columns, _ in self._read(doubtful, 1)))
         styles = self.types.styles(typed)
         names = list(dict.fromkeys([*typed, *raw]))
-        changed = False
+        changed, rows = False, 0
         for start, columns, done in self._read(names, every):
             values = {name: columns[name] for name in typed}
             for name in styles:
@@ -148,28 +151,37 @@ class Table:
                 if widened:
                     styles |= self.types.styles([name])
             count = len(columns[names[0]])
+            rows += count
             # After a change the rest is still read, so that one more pass is enough.
             if not changed:
                 yield Batch(start, pa.table(values), pa.table({n: columns[n] for n in raw}), count)
             self.observer.rows(start + count, done)
-        if changed:
+        if self.types.review(rows) or changed:
             raise _Retyped
+
+    @cached_property
+    def _head(self) -> dict[str, pa.Array]:
+        """The first batch of each column of strings."""
+        batches = self.source.read([self._at[name] for name in self._texts], repeat(True))
+        first = next((arrays for _, arrays, _ in batches if len(arrays[0])), None)
+        return dict(zip(self._texts, first or repeat(pa.array([], pa.string())), strict=False))
 
     def _read(
         self, names: list[str], every: int
     ) -> Iterator[tuple[int, dict[str, pa.Array], float]]:
-        for start, arrays, done in _ahead(
-            self.source.read([self._at[name] for name in names], every)
-        ):
-            size = self.options.batch_rows or len(arrays[0]) or 1
+        columns, wanted = [self._at[name] for name in names], cycle([True] + [False] * (every - 1))
+        for start, arrays, done in _ahead(self.source.read(columns, wanted)):
+            size = self.options.batch_rows or 1 << 18
             for offset in range(0, len(arrays[0]), size):
-                sliced = (array.slice(offset, size) for array in arrays)
+                sliced = (
+                    arrays if len(arrays[0]) <= size else (a.slice(offset, size) for a in arrays)
+                )
                 yield start + offset, dict(zip(names, sliced, strict=True)), done
 
 
 @contextmanager
 def open_table(name: str, options: ReadOptions | None = None) -> Iterator[Table]:
-    """Open a file, a folder of Parquet files, a glob of them, or standard input for "-"."""
+    """Open a file, a folder, a glob, or standard input for "-"."""
     options = options or ReadOptions()
     with open_source(name, options) as (source, paths):
-        yield Table(source, paths, "standard input" if name == "-" else name, options)
+        yield Table(source, paths, options)

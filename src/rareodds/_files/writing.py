@@ -1,6 +1,5 @@
 """Writing a table batch by batch, in the format that its name asks for."""
 
-import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 
 from rareodds._core.errors import InputError
 from rareodds._files.atomic import file_aside
+from rareodds._files.cells import as_json, spelled
 
 _FORMATS = {".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
@@ -31,6 +31,8 @@ class Output:
     name: str
     #: Write a BOM and defuse every formula, for opening in a spreadsheet.
     excel: bool = False
+    #: Defuse every formula, and write no BOM.
+    defuse: bool = False
     #: With a decimal comma, cells are parted by semicolons.
     decimal: str = "."
 
@@ -94,8 +96,8 @@ def table_writer(
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    """Write a whole table."""
-    with table_writer(Output(str(path)), table.schema) as write:
+    """Write a whole table of our own making, which no spreadsheet will run."""
+    with table_writer(Output(str(path), defuse=True), table.schema) as write:
         for batch in table.to_batches(1 << 16):
             write(pa.table(batch))
 
@@ -140,47 +142,44 @@ def _lines(table: pa.Table, output: Output) -> pa.Buffer:
     if not table.num_rows:
         return pa.py_buffer(b"")
     delimiter = "\t" if output.format == "tsv" else ";" if output.decimal == "," else ","
-    columns = []
-    for column in table.columns:
-        values = column.combine_chunks()
-        cells = _as_text(values)
-        if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
-            cells = pc.replace_substring(cells, ".", ",") if output.decimal == "," else cells
-        elif not pa.types.is_primitive(values.type):
-            cells = _quote(_defuse(cells) if output.excel else cells, delimiter)
-        # A line with one empty cell would read as no line at all.
-        alone = pc.if_else(pc.equal(cells, ""), '""', cells) if table.num_columns == 1 else cells
-        columns.append(alone)
-    lines = pc.binary_join_element_wise(*columns, delimiter)
-    return _joined(pc.binary_join_element_wise(lines, "", "\n"), "")
+    columns = [_cells(column, output) for column in table.columns]
+    if len(columns) > 1:
+        # Few cells need quotes, and the whole text shows sooner than each column that none does.
+        text = _joined(columns, delimiter)
+        marks = np.frombuffer(text, np.uint8)
+        counts = [np.count_nonzero(marks == ord(mark)) for mark in f'"\r\n{delimiter}']
+        if counts == [0, 0, table.num_rows, table.num_rows * (len(columns) - 1)]:
+            return text
+    return _joined(
+        [_quote(cells, delimiter, alone=len(columns) == 1) for cells in columns], delimiter
+    )
 
 
-def _joined(cells: pa.Array, separator: str) -> pa.Buffer:
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(cells)], cells), separator)[
-        0
-    ].as_buffer()
+def _cells(column: pa.ChunkedArray, output: Output) -> pa.Array:
+    values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    kind, cells = values.type, values if values.type == pa.string() else spelled(values)
+    if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
+        cells = pc.replace_substring(cells, ".", ",") if output.decimal == "," else cells
+    elif (output.excel or output.defuse) and not pa.types.is_primitive(kind):
+        cells = _defuse(cells)
+    return pc.fill_null(cells, "") if cells.null_count else cells
 
 
-def _as_text(values: pa.Array) -> pa.Array:
-    if pa.types.is_timestamp(values.type):
-        text = pc.replace_substring_regex(pc.cast(values, pa.string()), r"\.0+(Z|[-+]\d+)?$", r"\1")
-    elif pa.types.is_nested(values.type) or pa.types.is_binary(values.type):
-        text = pa.array([None if v is None else _json(v) for v in values.to_pylist()], pa.string())
-    else:
-        text = pc.cast(values, pa.string())
-    return pc.fill_null(text, "")
+def _joined(columns: list[pa.Array], delimiter: str) -> pa.Buffer:
+    ends = pc.binary_join_element_wise(columns[-1], "", "\n")
+    lines = pc.binary_join_element_wise(*columns[:-1], ends, delimiter)
+    # The strings of a new array lie one after another.
+    return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]
 
 
-def _quote(cells: pa.Array, delimiter: str) -> pa.Array:
-    everything = np.frombuffer(_joined(cells, ""), np.uint8)
-    if not any((everything == ord(mark)).any() for mark in f'"\r\n{delimiter}'):
+def _quote(cells: pa.Array, delimiter: str, alone: bool) -> pa.Array:
+    """A line with one empty cell would read as no line at all, so a column `alone` quotes that."""
+    text = bytes(cells.buffers()[2] or b"")
+    if not alone and not any(mark.encode() in text for mark in f'"\r\n{delimiter}'):
         return cells
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, f'["\r\n{delimiter}]'), quoted, cells)
-
-
-def _json(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, default=str)
+    needs = pc.match_substring_regex(cells, f'["\r\n{delimiter}]' + "|^$" * alone)
+    return pc.if_else(needs, quoted, cells)
 
 
 def _json_lines(table: pa.Table) -> bytes:
@@ -190,4 +189,4 @@ def _json_lines(table: pa.Table) -> bytes:
         for c in table.columns
     ]
     rows = pa.table(finite, table.column_names).to_pylist()
-    return "".join(_json(row) + "\n" for row in rows).encode()
+    return "".join(as_json(row) + "\n" for row in rows).encode()

@@ -88,8 +88,10 @@ class TreeEnsemble:
         for share, output in zip(self._shares, outputs, strict=True):
             total = total + share * output
         mean = total / sum(self._shares) + self.intercept
-        # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
-        return np.clip(np.round(mean, 6), 0, 1) if self.kind == "forest" else mean
+        if self.kind == "forest":
+            # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
+            mean = np.round(mean, 6)
+        return np.clip(mean, 0, 1) if self.forest else mean
 
     @cached_property
     def _shares(self) -> list[int]:

@@ -26,6 +26,7 @@ from rareodds._learners.tree_model import TreeModel
 
 # With fewer rows, LightGBM has scored them before its trees are read.
 _LEAST_ROWS = 5000
+_AS_PANDAS_MATCHES: dict[str, Any] = {"complete": True, "verbatim": True}
 
 
 class LightGBMLearner(BoosterLearner):
@@ -85,7 +86,7 @@ class _OwnTrees(EstimatorMargin):
                 "Train it on pandas category columns, or keep the model with joblib.dump.",
             )
         features = [
-            replace(feature, levels=tuple(map(level_text, orders.pop(0))), complete=True)
+            replace(feature, levels=tuple(map(level_text, orders.pop(0))), **_AS_PANDAS_MATCHES)
             if feature.kind == "category"
             else feature
             for feature in schema.features

@@ -14,6 +14,8 @@ from rareodds._core.types import Array, Bools, Floats, Ints
 
 #: LightGBM reads anything this near to 0 as 0.
 ZERO = 1.0000000180025095e-35
+# No sum of such leaves can overflow.
+_LARGEST_LEAF = 1e100
 
 
 class Missing(IntEnum):
@@ -94,15 +96,18 @@ def parse_header(text: str) -> dict[str, str]:
     return _fields(re.split(r"\n(?:Tree=\d+|end of trees)\n", text, maxsplit=1)[0])
 
 
-def parse_trees(text: str) -> PlainTrees:
-    """Read a LightGBM model. A ValueError says why its trees can't be walked safely."""
+def tree_fields(text: str) -> list[dict[str, str]]:
+    """The keys of each tree."""
     body, end, _ = text.partition("\nend of trees")
-    header, *blocks = re.split(r"\nTree=\d+\n", body)
     if not end:
         raise ValueError("the trees have no end")
+    return [_fields(block) for block in re.split(r"\nTree=\d+\n", body)[1:]]
+
+
+def parse_trees(text: str) -> PlainTrees:
+    """Read a LightGBM model. A ValueError says why its trees can't be walked safely."""
     try:
-        width = int(_fields(header)["max_feature_idx"]) + 1
-        return _parse([_fields(block) for block in blocks], width)
+        return _parse(tree_fields(text), int(parse_header(text)["max_feature_idx"]) + 1)
     except (LookupError, OverflowError) as error:
         raise ValueError(f"the trees are incomplete: {error}") from None
 
@@ -121,6 +126,9 @@ def _parse(trees: list[dict[str, str]], width: int) -> PlainTrees:
             raise ValueError(f"a tree has too many or too few values of {name}")
         if not (text := " ".join(filter(None, lines))):
             return np.empty(0, kind)
+        # NumPy would take spellings that LightGBM reads as other numbers.
+        if text.encode().translate(None, b"0123456789 -" + b".e+inf" * (kind is float)):
+            raise ValueError(f"a value of {name} is no number")
         return np.loadtxt([text], kind, comments=None, delimiter=" ", ndmin=1)
 
     feature = numbers("split_feature", np.intp, splits)
@@ -132,6 +140,8 @@ def _parse(trees: list[dict[str, str]], width: int) -> PlainTrees:
         raise ValueError(f"a split reads a feature beyond the model's {width}")
     if ((missing < 0) | (missing > Missing.NAN) | np.isnan(threshold)).any():
         raise ValueError("a split is of an unknown kind")
+    if not (np.abs(value := numbers("leaf_value", float, splits + 1)) < _LARGEST_LEAF).all():
+        raise ValueError("a leaf's value is out of range")
     start, tree_of = _starts(splits), np.repeat(np.arange(len(trees)), splits)
     children = np.stack([numbers(f"{side}_child", np.intp, splits) for side in ("left", "right")])
     inside = (children < splits[tree_of]) & (~children <= splits[tree_of])
@@ -153,7 +163,7 @@ def _parse(trees: list[dict[str, str]], width: int) -> PlainTrees:
         is_category=is_category,
         word_start=_starts(sizes),
         words=np.array(list(chain.from_iterable(sets)), np.uint32),
-        value=numbers("leaf_value", float, splits + 1),
+        value=value,
         start=start,
         linear=any(tree.get("leaf_coeff", "").strip() for tree in trees),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from rareodds._core.types import Floats
+from rareodds._learners.native_text import native_text, validate_header
 from rareodds._learners.plain_trees import PlainTrees, parse_header, parse_trees
 
 if TYPE_CHECKING:
@@ -33,8 +34,17 @@ class TreeModel:
     def _booster(self) -> "lgb.Booster":
         import lightgbm as lgb
 
-        # Without the trees' sizes it parses in one thread, where a fault raises and can't abort.
-        return lgb.Booster(model_str=re.sub(r"\ntree_sizes=.*", "", self.text, count=1))
+        assert len(self.trees) == self.count
+        return lgb.Booster(model_str=native_text(self.text))
+
+    def validate(self, width: int, raw: bool) -> None:
+        """Raise a ValueError unless it is a sound model of so many features."""
+        validate_header(self.text)
+        if self.width != width or not 0 < len(self.trees) == self.count:
+            raise ValueError("the trees don't match the schema")
+        if not self.is_plain(raw):
+            native_text(self.text)
+        self.gains()
 
     @cached_property
     def count(self) -> int:
@@ -65,9 +75,9 @@ class TreeModel:
     def gains(self) -> Floats:
         """The gain of each feature's splits."""
         gains = " ".join(re.findall(r"\nsplit_gain=(.*)", self.text)).split()
-        return np.bincount(self.trees.feature, np.array(gains, float).clip(0), self.width).astype(
-            float
-        )
+        # LightGBM holds a gain as a 32-bit float, so a larger one is infinite.
+        finite = np.nan_to_num(np.array(gains, float)).clip(0, np.finfo(np.float32).max)
+        return np.bincount(self.trees.feature, finite, self.width).astype(float)
 
     @cached_property
     def _header(self) -> dict[str, str]:

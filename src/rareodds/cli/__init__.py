@@ -25,4 +25,5 @@ def main() -> None:
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Nor need they be looked through on the way out.
     atexit.register(gc.freeze)
-    app(prog_name="rareodds")
+    # A quoted glob, and the * of --columns, must reach us as they were typed on Windows too.
+    app(prog_name="rareodds", windows_expand_args=False)

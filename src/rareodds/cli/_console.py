@@ -3,8 +3,9 @@
 import json
 import re
 import sys
+import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +13,8 @@ from rareodds._core.progress import Observer
 from rareodds._core.results import Finding, Result, to_plain
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A few lines' worth. The JSON has all.
+_MOST_NAMES = 60
 
 
 def _harmless(text: object) -> str:
@@ -43,6 +46,22 @@ def say_written(out: str, line: str, summary: Result, as_json: bool) -> None:
         say_json(summary)
     else:
         say(f"{line}\nWritten: {out}")
+
+
+def columns_read(kinds: Mapping[str, str]) -> list[tuple[str, str]]:
+    """For numbers, dates and categories, the names of the columns that were read as such."""
+    lines = []
+    for kind, title in {"number": "numbers", "datetime": "dates", "category": "categories"}.items():
+        names = [name for name, own in kinds.items() if own == kind]
+        more = f", and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
+        lines += [(title, ", ".join(names[:_MOST_NAMES]) + more)] if names else []
+    return lines
+
+
+def say_labelled(lines: Iterable[tuple[str, str]]) -> None:
+    """Print each text beside its label."""
+    for label, text in lines:
+        say(textwrap.fill(text, 96, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
 
 
 def note(text: object) -> None:

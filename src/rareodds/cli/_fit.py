@@ -1,7 +1,7 @@
 """``rareodds fit``."""
 
 from rareodds.cli import _flags as f
-from rareodds.cli._console import note_findings, progress, say, say_json
+from rareodds.cli._console import columns_read, note_findings, progress, say, say_json, say_labelled
 from rareodds.cli._flag_groups import LearningFlags, ReadingFlags, RoleFlags
 from rareodds.cli._rule_flags import RuleFlags
 
@@ -31,8 +31,9 @@ def fit(
     if json:
         say_json(done)
         return
+    say_labelled(columns_read(done.columns))
     say(
-        f"Trained on {done.train_rows:,} of {done.rows:,} rows, with "
+        f"\nTrained on {done.train_rows:,} of {done.rows:,} rows, with "
         f"{100 * done.keep_rate:.3g}% of the negatives."
     )
     say(

@@ -65,6 +65,12 @@ class LearningFlags:
         list[str] | None,
         option("--categorical", "COL", "Columns", "Numbers that are really codes. Repeat it."),
     ] = None
+    numeric: Annotated[
+        list[str] | None,
+        option(
+            "--numeric", "COL", "Columns", "Codes such as 007 that are really amounts. Repeat it."
+        ),
+    ] = None
     id: Id = None
     gap: Annotated[
         str | None,
@@ -90,7 +96,15 @@ class LearningFlags:
         learner = Forest() if self.model == "forest" else BoostedTrees()
         learner.set_params(**dict(_parameter(pair, learner) for pair in self.param or ()))
         as_learner(learner).prepared(self.seed, None)
-        return LearningOptions(learner, self.categorical, self.id, self.gap, self.seed, self.memory)
+        return LearningOptions(
+            learner=learner,
+            categorical=self.categorical,
+            numeric=self.numeric,
+            id=self.id,
+            gap=self.gap,
+            seed=self.seed,
+            memory=self.memory,
+        )
 
 
 def _parameter(pair: str, learner: Any) -> tuple[str, Any]:
@@ -124,6 +138,10 @@ class TestingFlags:
     test_keep_rate: Annotated[
         str | None,
         option("--test-keep-rate", "RATE", "Splits", "How that file was sampled; 1 if it was not."),
+    ] = None
+    test_positive: Annotated[
+        str | None,
+        option("--test-positive", "VALUE", "Splits", "The event's label there, if it differs."),
     ] = None
     test_from: Annotated[
         str | None,
@@ -161,6 +179,10 @@ class ReadingFlags(ReadOptions):
     sheet: Annotated[str | None, _reading("--sheet", "NAME", "The sheet of a workbook.")] = None
     batch_rows: Annotated[
         int | None, _reading("--batch-rows", "N", "Read smaller batches. No result depends on it.")
+    ] = None
+    missing: Annotated[
+        list[str] | None,
+        _reading("--missing", "TEXT", "A cell that means no number or date. Repeat it."),
     ] = None
 
     def file(self, name: str, observer: Observer) -> "DataFile":

@@ -11,7 +11,10 @@ def option(name: str, metavar: str | None, panel: str | None, text: str) -> Any:
     return Option(name, metavar=metavar, rich_help_panel=panel, help=text, show_default=False)
 
 
-_DATA = "CSV, TSV, JSON Lines, xlsx, Parquet (a file, folder or glob), or - for standard input."
+_DATA = (
+    "CSV or the like, JSON, Parquet, Feather, xlsx, ARFF or KEEL: a file, which may be compressed, "
+    "a folder, a glob, or - for standard input."
+)
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]
 MaybeData = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA, show_default=False)]
 _DIALECT = option("--dialect", "NAME", "SQL", "duckdb, postgresql or spark.")

@@ -1,10 +1,9 @@
 """``rareodds info``."""
 
-import textwrap
 from typing import Any
 
 from rareodds.cli import _flags as f
-from rareodds.cli._console import note_findings, say, say_json
+from rareodds.cli._console import columns_read, note_findings, say, say_json, say_labelled
 
 
 def info(model: f.ModelFile, json: f.Json = False) -> None:
@@ -16,8 +15,7 @@ def info(model: f.ModelFile, json: f.Json = False) -> None:
     if json:
         say_json(facts)
         return
-    for label, text in _lines(facts):
-        say(textwrap.fill(text, 96, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
+    say_labelled(_lines(facts))
     if fitted.decision is not None:
         say(f"\n{decision_text(fitted.decision)}")
     note_findings(fitted.findings)
@@ -28,20 +26,19 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         ("model", f"{facts['kind']}, format {facts['format_version']}"),
         ("written by", ", ".join(f"{name} {number}" for name, number in facts["versions"].items())),
         *(
-            (key.replace("trained_keep_rate", "trained rate"), str(v))
-            for key, v in facts["source"].items()
+            (key.replace("_keep_", " ").replace("_", " "), text.replace("\n", ", "))
+            for key, text in facts["source"].items()
         ),
         ("event", f"{facts['pos_label']!r}, of the classes {facts['classes']}"),
     ]
     if "features" in facts:
         ranked = sorted(facts["features"], key=lambda feature: -feature["importance"])
-        named = [
-            f"{f['name']} ({f['kind']}, {f['importance']:.0%} of the gain)" for f in ranked[:12]
-        ]
+        named = [f"{f['name']} {f['importance']:.0%}" for f in ranked[:12]]
         more = f", and {len(ranked) - 12:,} more" if len(ranked) > 12 else ""
         lines += [
             ("learner", f"{facts['learner']}, {facts['trees']:,} trees"),
-            ("features", ", ".join(named) + more),
+            *columns_read({f["name"]: f["kind"] for f in facts["features"]}),
+            ("gain", ", ".join(named) + more),
         ]
         if encoded := [f"{f['values']:,} of {f['name']}" for f in ranked if f["target_encoded"]]:
             held = f"This file holds values with their event rates: {', '.join(encoded)}."

@@ -63,11 +63,10 @@ def sample(
     query = SampleQuery(
         target, str(labels.positive), read_rate(df, keep, "keep"), id or KEY, seed, incoming
     )
-    stages = query.stages(SQL)
     frame = frame.withColumn(
         drawn.EVENT, (column(df, target) == F.lit(labels.positive)).cast("int")
     )
-    for stage in stages[1:]:
+    for stage in query.stages(SQL):
         frame = frame.withColumns({name: F.expr(value) for name, value in stage.items()})
     return frame.where(drawn.KEPT).select(*kept, F.expr(drawn.RATE).alias(KEEP_RATE))
 

@@ -1,6 +1,5 @@
 """A DataFrame as a source of rows, of which only the sample reaches the driver."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -9,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType, StructField, StructType
+from pyspark.sql.types import DoubleType, StructField
 
 from rareodds._core.errors import InputError
+from rareodds._core.memory import memory_limit
 from rareodds._core.parts import Parts
 from rareodds._core.progress import silent
 from rareodds._core.rows import Rows
@@ -19,7 +19,6 @@ from rareodds._export.sql.dialects import PREFIX
 from rareodds._features import frames
 from rareodds._features.schema import Schema
 from rareodds._features.value_counts import SampleCounts
-from rareodds._files.memory import memory_limit, read_size
 from rareodds._learners.protocol import Learner
 from rareodds._sampling.capacity import refuse_oversize
 from rareodds._sampling.pilot import PilotRows
@@ -40,6 +39,7 @@ from rareodds.spark._labelled import (
     column,
     rows_of,
 )
+from rareodds.spark._mapping import map_batches
 
 KEY, FIRST, SECOND, HARDNESS = (PREFIX + name for name in ("key", "first", "second", "hardness"))
 
@@ -72,8 +72,8 @@ class SparkRows(RowSource):
         row_bytes = _OWN_WIDTH + sum(_WIDTHS.get(kind, 4) for kind in types)
         conf = self.frame.sparkSession.conf
         # The rows pass through the driver's JVM, so its heap and its limit on results count too.
-        jvm = [conf.get("spark.driver.maxResultSize", "1g"), conf.get("spark.driver.memory", "1g")]
-        room = min(read_size(size or "1g") for size in jvm if size != "0")
+        results = _bytes(conf.get("spark.driver.maxResultSize", None), "b")
+        room = min(results or np.inf, _bytes(conf.get("spark.driver.memory", None), "m"))
         most_rows = room / (_MARGIN * row_bytes)
         refuse_oversize(self.census, settings, row_bytes, memory_limit(self._memory), most_rows)
 
@@ -131,16 +131,14 @@ class SparkRows(RowSource):
         census, features = self.census, self._features
         on_one_core = replace(settings, n_jobs=1, progress=silent)
 
-        def sift(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                chunk = _chunk(pa.table(batch), features)
-                hardness = chunk.hardness(sieve.pilot, census, on_one_core)
-                own = [batch[name].to_numpy() for name in (FIRST, SECOND)]
-                kept = sieve.admits(chunk.rows.y, own, hardness, level)
-                yield batch.append_column(HARDNESS, pa.array(hardness)).filter(kept)
+        def sift(batch: pa.RecordBatch) -> pa.RecordBatch:
+            chunk = _chunk(pa.table(batch), features)
+            hardness = chunk.hardness(sieve.pilot, census, on_one_core)
+            own = [batch[name].to_numpy() for name in (FIRST, SECOND)]
+            kept = sieve.admits(chunk.rows.y, own, hardness, level)
+            return batch.append_column(HARDNESS, pa.array(hardness)).filter(kept)
 
-        schema = StructType([*frame.schema, StructField(HARDNESS, DoubleType())])
-        return frame.mapInArrow(sift, schema)
+        return map_batches(frame, sift, [StructField(HARDNESS, DoubleType())])
 
 
 def with_key(df: DataFrame, identifier: str | None) -> DataFrame:
@@ -160,6 +158,13 @@ def with_key(df: DataFrame, identifier: str | None) -> DataFrame:
     return hashed.withColumn(
         KEY, F.xxhash64(KEY, F.row_number().over(Window.partitionBy(KEY).orderBy(KEY)))
     )
+
+
+def _bytes(size: str | None, unit: str) -> int:
+    """One of Spark's sizes, such as 2g. Each setting has its own unit for a bare number."""
+    text = (size or "1g").strip().lower()
+    digits = text.rstrip("bkmgtp")
+    return int(digits) << 10 * "bkmgtp".index((text[len(digits) :] or unit)[0])
 
 
 def _uniform(frame: DataFrame, purpose: str, seed: int) -> Column:

@@ -1,22 +1,26 @@
 """Scoring on the executors."""
 
-from collections.abc import Iterator
+from typing import Any
 
+import narwhals.stable.v2 as nw
+import numpy as np
 import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType, IntegerType, StructField, StructType
+from pyspark.sql.types import DoubleType, IntegerType, StructField
 
 from rareodds._core.errors import InputError
 from rareodds._core.odds import scale_odds
 from rareodds._core.rate_spec import RateSpec
 from rareodds._core.types import Floats
 from rareodds._export.sql.rate_expression import rate_expression
+from rareodds._features.frames import Header
 from rareodds._models.calibrator import Calibrator
 from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.fitted import FittedModel
 from rareodds._models.views import model_of
 from rareodds.spark._labelled import RATE, SQL, column, read_rate
+from rareodds.spark._mapping import map_batches
 
 
 def predict(
@@ -50,26 +54,50 @@ def predict(
     for name in [*names, *fitted.cost_columns]:
         column(df, name)
     # Spark gives each task one core.
-    shared = df.sparkSession.sparkContext.broadcast(fitted.on_one_thread())
-    own = df.columns
+    shipped, zone = fitted.on_one_thread(), df.sparkSession.conf.get("spark.sql.session.timeZone")
 
-    def apply(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            table = pa.table(batch)
-            p = _probability(shared.value, table, names)
-            flagged = shared.value.flags(p, table)
-            added = batch.select(own).append_column("probability", pa.array(p))
-            yield added.append_column("flagged", pa.array(flagged, pa.bool_()).cast(pa.int32()))
+    def apply(batch: pa.RecordBatch) -> pa.RecordBatch:
+        table = pa.table(batch)
+        p = _probability(shipped, table, names, zone)
+        flagged = pa.array(shipped.flags(p, table), pa.bool_()).cast(pa.int32())
+        return batch.append_column("probability", pa.array(p)).append_column("flagged", flagged)
 
     fields = [StructField("probability", DoubleType()), StructField("flagged", IntegerType())]
-    return frame.mapInArrow(apply, StructType([*df.schema, *fields]))
+    return map_batches(frame, apply, fields).drop(RATE)
 
 
-def _probability(model: FittedModel, table: pa.Table, names: list[str]) -> Floats:
+def _probability(model: FittedModel, table: pa.Table, names: list[str], zone: Any) -> Floats:
     if model.given_scores is not None:
         return model.event_probability(table[names[0]], table[RATE])
     X = table.select(names)
-    return model.event_probability(X if model.margin.encodes else X.to_pandas())
+    return model.event_probability(
+        X if model.margin.encodes else _as_trained(X, model.header, zone)
+    )
+
+
+def _as_trained(table: pa.Table, header: Header, zone: str) -> Any:
+    """The rows in pandas, with the categories and the time zones that a user's learner knows.
+
+    Spark takes a time with no zone to be in the session's, so that is where it gets it back from.
+    """
+    X = table.to_pandas()
+    known = [] if header.empty is None else nw.from_native(header.empty).to_pandas().dtypes
+    trained = dict(zip(header.names or (), known, strict=False))
+    for name, values in X.items():
+        dtype = trained.get(name, np.dtype(object))
+        if getattr(values.dtype, "tz", None) is not None:
+            own = getattr(dtype, "tz", None)
+            X[name] = (
+                values.dt.tz_convert(own)
+                if own
+                else values.dt.tz_convert(zone).dt.tz_localize(None)
+            )
+        elif dtype == "category":
+            X[name] = values.where(values.isin(dtype.categories)).astype(dtype)
+        elif isinstance(dtype, np.dtype) and dtype.kind in "fM" and values.dtype == object:
+            # Decimals and dates come as objects.
+            X[name] = values.astype(dtype)
+    return X
 
 
 def correct(scores: Column | str, trained_keep_rate: Column | float | str) -> Column:

@@ -65,6 +65,13 @@ def postgres():
             call("pg_ctl", "-m", "immediate", "stop")
 
 
+def _postgres_type(kind):
+    if pa.types.is_decimal(kind):
+        return f"numeric({kind.precision}, {kind.scale})"
+    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return _POSTGRES_TYPES.get(str(kind), "bigint")
+
+
 def _quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
@@ -92,9 +99,7 @@ def engine(request):
             pq.write_table(table, path)
             server.read.parquet(str(path)).createOrReplaceTempView("payments")
             return server.sql(query).toArrow()
-        columns = ", ".join(
-            f"{_quoted(f.name)} {_POSTGRES_TYPES.get(str(f.type), 'bigint')}" for f in table.schema
-        )
+        columns = ", ".join(f"{_quoted(f.name)} {_postgres_type(f.type)}" for f in table.schema)
         server.execute(f"DROP TABLE IF EXISTS payments; CREATE TABLE payments ({columns})")
         with server.cursor().copy("COPY payments FROM STDIN") as copy:
             for row in table.to_pylist():

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from rareodds._core.draws import HEX_DIGITS
 from rareodds._core.errors import InputError, one_of
+from rareodds._core.spelling import NUMBER, SPACES
 
 #: What the names of intermediate columns start with.
 PREFIX = "rareodds_"
+_ESCAPED_SPACES = "".join(f"\\u{ord(space):04x}" for space in SPACES)
 
 
 @dataclass(frozen=True)
@@ -37,10 +39,16 @@ class SqlDialect:
     fence = ""
     #: The most leaves that a model's query may hold.
     max_leaves = 200_000
+    #: The most columns in one stage. Only PostgreSQL has a limit, and this is as good as none.
+    max_columns = 100_000
 
     def name(self, identifier: str) -> str:
         """A quoted name."""
         return '"' + _printable(identifier).replace('"', '""') + '"'
+
+    def column(self, name: str) -> str:
+        """One of the table's own columns."""
+        return self.name(name)
 
     def table(self, name: str) -> str:
         """A table's name. Dots part catalogue, schema and table, except inside double quotes."""
@@ -70,6 +78,29 @@ class SqlDialect:
     def as_text(self, value: str) -> str:
         """A column as text."""
         return f"CAST({value} AS {self.text})"
+
+    def trimmed(self, value: str) -> str:
+        """A column as text, without the spaces around it."""
+        spaces = ", ".join(str(ord(space)) for space in SPACES)
+        return f"TRIM({self.as_text(value)}, array_to_string([chr(c) FOR c IN [{spaces}]], ''))"
+
+    def matches(self, text: str, pattern: str) -> str:
+        """Whether a regular expression is found in some text."""
+        return f"regexp_matches({text}, {self.string(pattern)})"
+
+    def number_in(self, text: str) -> str:
+        """The double that trimmed text spells, or NULL."""
+        return f"CASE WHEN {self.matches(text, NUMBER)} THEN CAST({text} AS {self.double}) END"
+
+    def by_value(self, value: str) -> str:
+        """A column of numbers or of their text as a double, or NULL.
+
+        A 32-bit float must not pass through its text, which is rounded.
+        """
+        plain = (
+            f"WHEN {self.matches(self.as_text(value), NUMBER)} THEN CAST({value} AS {self.double})"
+        )
+        return f"CASE {plain} ELSE {self.number_in(self.trimmed(value))} END"
 
     def seconds(self, value: str) -> str:
         """Whole seconds since 1970. A time with no zone is UTC, whatever the connection's is."""
@@ -134,6 +165,16 @@ class PostgreSQL(SqlDialect):
     double, text = "DOUBLE PRECISION", "TEXT"
     # Without it the planner would paste each expression into every place that uses it.
     fence = " OFFSET 0"
+    max_columns = 1664
+
+    def column(self, name: str) -> str:
+        return f"({PREFIX}row).{self.name(name)}"
+
+    def trimmed(self, value: str) -> str:
+        return f"btrim({self.as_text(value)}, E'{_ESCAPED_SPACES}')"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} ~ {self.string(pattern)}"
 
     def string(self, value: str) -> str:
         # An E string means the same whatever standard_conforming_strings is.
@@ -160,16 +201,23 @@ class PostgreSQL(SqlDialect):
     def replacing(
         self, table: str, stages: Sequence[Stage], name: str, value: str, where: str
     ) -> str:
+        new, own = f"{PREFIX}new", self.name(name)
         change = f"jsonb_build_object({self.string(name)}, {value})"
-        return self._staged(
-            table, stages, f"(jsonb_populate_record({PREFIX}row, {change})).*", where
-        )
+        stages = [
+            *stages,
+            {new: f"CASE WHEN {where} THEN jsonb_populate_record({PREFIX}row, {change}) END"},
+        ]
+        # The column keeps its type, which may round. A 32-bit float is off by less than this.
+        kept = f"ABS(({new}).{own} / ({value}) - 1) < 1e-6"
+        rounded = self.fail(f"cast {name} to double precision, since its type would round", value)
+        checked = f"CASE WHEN NOT ({where}) THEN FALSE WHEN {kept} THEN TRUE ELSE {rounded} > 0 END"
+        return self._staged(table, stages, f"({new}).*", checked)
 
     def _own_columns(self, helpers: list[str]) -> str:
         return f"({PREFIX}row).*"
 
     def _source(self, table: str) -> str:
-        return f"(SELECT *, {PREFIX}row FROM {self.table(table)} AS {PREFIX}row) AS {PREFIX}source"
+        return f"(SELECT {PREFIX}row FROM {self.table(table)} AS {PREFIX}row) AS {PREFIX}source"
 
 
 class Spark(SqlDialect):
@@ -179,6 +227,12 @@ class Spark(SqlDialect):
     text = "STRING"
     without = "EXCEPT"
     max_leaves = 50_000
+
+    def trimmed(self, value: str) -> str:
+        return f"btrim({self.as_text(value)}, '{_ESCAPED_SPACES}')"
+
+    def matches(self, text: str, pattern: str) -> str:
+        return f"{text} RLIKE {self.string(pattern)}"
 
     def name(self, identifier: str) -> str:
         if "${" in identifier:

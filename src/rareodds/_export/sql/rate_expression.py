@@ -6,7 +6,7 @@ from rareodds._export.sql.dialects import SqlDialect
 
 def folded(sql: SqlDialect, column: str) -> str:
     """A column's text without spaces and letter case, as segments and labels are matched."""
-    return f"LOWER(TRIM({sql.as_text(sql.name(column))}))"
+    return f"LOWER({sql.trimmed(sql.column(column))})"
 
 
 def rate_expression(sql: SqlDialect, spec: RateSpec, excused: str = "") -> str:
@@ -14,11 +14,15 @@ def rate_expression(sql: SqlDialect, spec: RateSpec, excused: str = "") -> str:
     if spec.column is None:
         assert spec.number is not None
         return sql.number(spec.number)
-    column, one = sql.name(spec.column), sql.number(1)
+    column, one = sql.column(spec.column), sql.number(1)
     if spec.segments:
         value, known = folded(sql, spec.column), dict(spec.segments)
         others = known.pop(OTHERS, None)
         cases = [f"WHEN {value} = {sql.string(k)} THEN {sql.number(v)}" for k, v in known.items()]
+        cases += [
+            f"WHEN {sql.number_in(value)} = {sql.number(number)} THEN {sql.number(rate)}"
+            for number, rate in spec.by_number.items()
+        ]
         rest = (
             sql.fail("a segment has no keep rate", column) if others is None else sql.number(others)
         )

@@ -7,6 +7,7 @@ from rareodds._core.curve import Curve
 from rareodds._core.errors import InputError
 from rareodds._core.rate_spec import RateSpec
 from rareodds._core.rules import Costs, Rule
+from rareodds._export.proof import prove_portable
 from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage, dialect_named
 from rareodds._export.sql.rate_expression import rate_expression
 from rareodds._export.sql.trees import tree_stages
@@ -78,6 +79,7 @@ def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
     trees = model.portable()
     if trees is None or trees.ensemble.forest or model.pilot is not None:
         raise _unsupported(model.margin.name)
+    prove_portable(model)
     stages, second_class = tree_stages(sql, trees)
     margin = second_class if model.labels.index else f"-{second_class}"
     curve = _curve(sql, model.curve or Curve(d=0), sql.number(model.log_rate), logits=True)
@@ -88,7 +90,7 @@ def _calibrator(
     sql: SqlDialect, model: FittedModel, score: str | None, rate: float | str | None
 ) -> list[Stage]:
     assert model.curve is not None
-    value = sql.as_double(sql.name(model.score_column(score)))
+    value = sql.as_double(sql.column(model.score_column(score)))
     spec = RateSpec.parse(model.trained_rate(rate), "The trained keep rate")
     logits = not model.margin.bounded
     valid = f"ABS({value}) < {sql.number(1e300)}" if logits else f"{value} BETWEEN 0 AND 1"
@@ -133,7 +135,7 @@ def _flag(sql: SqlDialect, threshold: float | None, rule: Rule | float) -> str:
         return f"{_P} >= {sql.number(threshold)}"
     assert isinstance(rule, Costs)
     alert, miss = (
-        sql.as_double(sql.name(cost)) if isinstance(cost, str) else sql.number(cost)
+        sql.as_double(sql.column(cost)) if isinstance(cost, str) else sql.number(cost)
         for cost in (rule.false_positive, rule.false_negative)
     )
     return f"{_P} * {miss} >= (1 - {_P}) * {alert} AND {miss} > 0"

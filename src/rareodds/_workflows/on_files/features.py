@@ -26,6 +26,8 @@ class LearningOptions:
     seed: int = 0
     #: The memory to plan for, such as "4GB". By default what is free.
     memory: str | None = None
+    #: Columns of digits that are really amounts.
+    numeric: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,16 @@ class Features:
                 "Drop fewer columns, or check the delimiter.",
             )
         categorical = table.find_all(learning.categorical)
-        if idle := [name for name in categorical if name in others]:
-            raise InputError(
-                f"--categorical names {idle[0]!r}, which is no feature.", "Drop one flag."
-            )
-        # One stray word must not turn measurements into thousands of categories.
-        table.types.force(
-            {n: "float" for n in features if table.types.measures(n) and n not in categorical}
-        )
+        numeric = table.find_all(learning.numeric)
+        if idle := [name for name in (*categorical, *numeric) if name in others]:
+            flag = "--categorical" if idle[0] in categorical else "--numeric"
+            raise InputError(f"{flag} names {idle[0]!r}, which is no feature.", "Drop one flag.")
+        if both := set(categorical) & set(numeric):
+            raise InputError(f"--categorical and --numeric both name {min(both)!r}.", "Drop one.")
+        declared = set(table.source.nominal) - {*others, *numeric, *categorical}
+        categorical += [name for name in features if name in declared]
+        table.types.force(dict.fromkeys(numeric, "float"))
+        table.types.watch([name for name in features if name not in categorical])
         ignored = [name for name in read_by_rule(rule, labelled) if name in others]
         learner = clone(learning.learner).set_params(
             categorical_features=categorical or None, ignored_features=ignored or None

@@ -32,6 +32,8 @@ class FitSummary(Result):
     pos_label: Any
     held_out: Evaluation
     findings: list[Finding]
+    #: How each feature was read: as a "number", a "datetime" or a "category".
+    columns: dict[str, str]
 
 
 def fit_file(
@@ -58,10 +60,7 @@ def fit_file(
         source = FileRows(labelled, features.columns, learning.memory)
         done = table.retrying(lambda: fit(source, as_learner(features.learner), settings))
         labelled.note_late()
-    origin = labelled.origin
-    if table.types.date_order:
-        origin["date_order"] = table.types.date_order
-    model = replace(done.model, source=origin)
+        model = replace(done.model, source=labelled.origin | table.types.own_habits.as_source())
     write_model(out, model, describe(classifier.set_params(pos_label=model.labels.positive)))
     held_out = measure(done.held_out, done.decision, with_intervals=True)
     return FitSummary(
@@ -72,4 +71,5 @@ def fit_file(
         pos_label=model.labels.positive,
         held_out=replace(held_out, name="held-out rows"),
         findings=model.findings,
+        columns={f.name: f.kind for f in (model.schema.features if model.schema else ())},
     )

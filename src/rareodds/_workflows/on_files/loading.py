@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from rareodds._core.draws import by_key
 from rareodds._core.errors import InputError
+from rareodds._core.memory import memory_limit
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.rules import Rule
@@ -17,7 +18,6 @@ from rareodds._core.types import Ints
 from rareodds._files.cells import Kind
 from rareodds._files.data_file import DataFile
 from rareodds._files.labelled import LabelledTable, Part, as_arguments, no_rows
-from rareodds._files.memory import memory_limit
 from rareodds._files.options import Roles
 from rareodds._files.row_source import row_bytes
 from rareodds._files.rule_columns import check_rule_columns
@@ -43,6 +43,8 @@ class Experiment:
     skip_full: bool = False
     #: How the separate file was sampled, if not as the training file was.
     test_keep_rate: str | None = None
+    #: The event's label in that file, if it is spelled otherwise there.
+    test_positive: str | None = None
     #: The files that will be written, which no input may be.
     outputs: Sequence[Path] = ()
 
@@ -86,8 +88,9 @@ class LoadedTable:
 def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[str]) -> LoadedTable:
     """Read the features and the `extra` columns, and only some negatives if memory is short."""
     learning = experiment.learning
-    if experiment.test_keep_rate is not None and experiment.test is None:
-        raise InputError("--test-keep-rate goes with --test.", "Add --test FILE, or drop it.")
+    if (experiment.test_keep_rate or experiment.test_positive) and experiment.test is None:
+        flag = "--test-keep-rate" if experiment.test_keep_rate else "--test-positive"
+        raise InputError(f"{flag} goes with --test.", "Add --test FILE, or drop it.")
     labelled = LabelledTable(table, experiment.roles)
     features = Features.choose(labelled, learning, rule)
     column = labelled.count()
@@ -100,7 +103,7 @@ def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[s
     mask = None
     if experiment.test is not None:
         with replace(experiment.data, name=experiment.test).opened(experiment.outputs) as other:
-            held = LabelledTable(other, _test_roles(experiment))
+            held = LabelledTable(other, _test_roles(experiment, str(column.labels.positive)))
             held.count(like=column)
             theirs, their_raw = _read_alike(table, other, names), list(map(other.find, raw))
             seed = learning.seed + 1
@@ -127,17 +130,18 @@ def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[s
     return LoadedTable(arguments, typed, positions, ids, thinned, labelled.origin)
 
 
-def _test_roles(experiment: Experiment) -> Roles:
+def _test_roles(experiment: Experiment, event: str) -> Roles:
+    roles = replace(experiment.roles, positive=experiment.test_positive or event)
     if experiment.test_keep_rate is None:
-        return experiment.roles
-    return replace(experiment.roles, keep_rate=experiment.test_keep_rate, prevalence=None)
+        return roles
+    return replace(roles, keep_rate=experiment.test_keep_rate, prevalence=None)
 
 
 def _read_alike(table: Table, other: Table, names: list[str]) -> list[str]:
     """Have a second table read these columns as the first did. Returns its names for them."""
     kinds = {other.find(name): table.types.kind(name) for name in names}
+    other.types.habits = table.types.own_habits
     other.types.force({name: _WIDEST.get(kind, kind) for name, kind in kinds.items() if kind})
-    other.types.usual_date_order = table.types.date_order
     return [other.find(name) for name in names]
 
 
@@ -197,7 +201,8 @@ def _stacked(first: pa.Table, second: pa.Table) -> pa.Table:
             if pa.types.is_date(own.type) and pa.types.is_timestamp(their.type):
                 own = own.cast(their.type)
             own = own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own
-            columns[name] = pa.chunked_array(own.chunks + their.cast(own.type).chunks, own.type)
+            their = their.cast(own.type, safe=not pa.types.is_floating(own.type))
+            columns[name] = pa.chunked_array(own.chunks + their.chunks, own.type)
         except pa.ArrowException:
             raise InputError(
                 f"Column {name!r} holds {own.type} in the training file and {their.type} in the "

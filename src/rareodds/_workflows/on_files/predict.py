@@ -1,6 +1,5 @@
 """Adding probabilities to a file's rows, from a model or from the formula."""
 
-import re
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from rareodds._files.atomic import refuse_overwriting
 from rareodds._files.cells import Kind
 from rareodds._files.copying import Copier, pick_columns
 from rareodds._files.data_file import DataFile
+from rareodds._files.options import Habits
 from rareodds._files.rate_column import RateColumn, series
 from rareodds._files.table import Batch, Table
 from rareodds._files.writing import Output
@@ -73,7 +73,7 @@ def predict_file(
     refuse_overwriting([Path(output.name)], [model_path])
     model = read_model(model_path)[0]
     with data.opened([Path(output.name)]) as table:
-        table.types.usual_date_order = model.source.get("date_order")
+        table.types.habits = Habits.of(model.source)
         if model.given_scores is not None:
             scorer = _calibrator(model, table, score, trained_keep_rate)
         elif score or trained_keep_rate:
@@ -183,20 +183,21 @@ def _classifier(model: FittedModel, table: Table) -> _BatchScorer:
     # A model that was trained on a bare matrix has no names to match.
     if schema.named or len(names) != len(schema.features):
         names = [table.find(name) for name in schema.names]
-    kinds = {name: _kind(feature) for name, feature in zip(names, schema.features, strict=True)}
+    features = dict(zip(names, schema.features, strict=True))
+    raw = [n for n, f in features.items() if f.known.verbatim and _kind(f) == "text"]
+    kinds = {name: _kind(feature) for name, feature in features.items() if name not in raw}
     table.types.force({name: kind for name, kind in kinds.items() if kind})
 
     def probability(batch: Batch) -> Floats:
-        return model.event_probability(batch.typed.select(names).rename_columns(schema.names))
+        columns = [batch.typed[name] if name in kinds else batch.raw[name] for name in names]
+        return model.event_probability(pa.table(columns, schema.names))
 
-    return _BatchScorer(names, [], probability)
+    return _BatchScorer(list(kinds), raw, probability)
 
 
 def _kind(feature: Feature) -> Kind | None:
     """The type that training saw. Codes that were numbers are left to be read as numbers."""
     if feature.kind != "category":
         return "float" if feature.kind == "number" else "datetime"
-    plain = r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]*[1-9])?"
-    return (
-        None if feature.values and all(re.fullmatch(plain, v) for v in feature.values) else "text"
-    )
+    boolean = feature.values and set(feature.values) <= {"true", "false"}
+    return None if boolean or feature.known.by_number else "text"

@@ -105,6 +105,7 @@ def calibrate_file(
     """Fit a calibrator and save it. Also gives the number of rows."""
     with file.data.opened([out]) as table:
         loaded = _load(table, file, threshold, [])
+        habits = table.types.own_habits.as_source()
     if len(loaded.scores) > 1:
         raise InputError("A calibrator is for one column of scores.", "Name one in --score.")
     ((name, scores),) = loaded.scores.items()
@@ -118,7 +119,7 @@ def calibrate_file(
         warnings.simplefilter("ignore", UserWarning)
         rate = loaded.trained.get(name)
         calibrator.fit(scores, loaded.y, trained_keep_rate=rate, X=loaded.others, **arguments)
-    source = loaded.about | {"score": name}
+    source = loaded.about | habits | {"score": name}
     if file.trained:
         source["trained_keep_rate"] = file.trained[0]
     model = replace(model_of(calibrator), source=source)

@@ -1,0 +1,96 @@
+"""A feature that is mostly numbers or dates, and what its other cells make of it."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from rareodds._core.errors import InputError, listed
+from rareodds._files import dates, numbers
+from rareodds._files.cells import DATES, CellType, infer
+
+# Trees lose nothing if so few different numbers become categories.
+_FEW_VALUES = 12
+# Odd cells of so few spellings, or in so small a share of the rows, are slips. More are codes.
+_FEW_SPELLINGS, _FEW_ROWS = 10, 0.01
+_WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]* ?\D{1,8}|\D{1,4} [-+]?[0-9]+[.,][0-9.,]+")
+
+
+def mostly(texts: Sequence[str]) -> CellType | None:
+    """The numbers or the dates among different tidy cells, if they are most of them."""
+    for fits in (is_number, is_date):
+        if len(own := list(filter(fits, texts))) > len(texts) / 2:
+            found = infer(own)
+            return None if found.kind == "text" else found
+    return None
+
+
+def is_date(text: str) -> bool:
+    """Whether a cell is a date, in any order."""
+    return bool(dates.orders_that_fit([text]))
+
+
+def is_number(text: str) -> bool:
+    """Whether a cell is a number, under either decimal mark, and no code."""
+    return bool(numbers.decimals_that_fit([text])) and not numbers.is_code(text)
+
+
+def why_a_category(name: str, texts: Sequence[str]) -> str | None:
+    """Say so if a column of text looks like numbers, and is read as categories all the same."""
+    if len(digits := [text for text in texts if text.lstrip("+-").isdigit()]) > len(texts) / 2:
+        example = next(filter(numbers.is_code, digits), digits[0])
+        return (
+            f"Column {name!r} is read as categories, because it holds digits as text, such as "
+            f"{example!r}. If they are amounts, add --numeric {shlex.quote(name)}."
+        )
+    if len(texts) > _FEW_VALUES and all(map(_WITH_UNIT.fullmatch, texts)):
+        return (
+            f"Column {name!r} is read as categories, because its numbers come with units, such as "
+            f"{texts[0]!r}. If they are amounts, take the units out."
+        )
+    return None
+
+
+def as_missing(cells: Sequence[str]) -> str:
+    """The flags that read these cells as missing."""
+    return " ".join(f"--missing {shlex.quote(cell[:60])}" for cell in cells[:_FEW_SPELLINGS])
+
+
+@dataclass
+class OddCells:
+    """The cells of one column that are no numbers, or no dates, from the first one's row on."""
+
+    row: int
+    count: int = 0
+    spellings: dict[str, None] = field(default_factory=dict)
+
+    def add(self, spellings: Sequence[str], count: int) -> None:
+        """Keep just enough spellings to tell that there are many."""
+        self.count += count
+        self.spellings = dict.fromkeys(list(self.spellings | dict.fromkeys(spellings))[:100])
+
+    def verdict(self, name: str, label: str, place: str, rest: CellType, rows: int) -> str:
+        """Refuse measurements, which categories would ruin. Of codes, say that they are categories.
+
+        `place` is that of the first odd cell, and `rest` the type of the others.
+        """
+        first, *others = spellings = list(self.spellings)
+        cause = (
+            f"mostly {'dates' if rest.kind in DATES else 'numbers'}, but {place} has {first[:60]!r}"
+        )
+        cause += f", and {self.count - 1:,} more cell(s) are odd" * (self.count > 1)
+        cause += f" ({listed(others, 3)})" * bool(others)
+        few = len(spellings) <= _FEW_SPELLINGS or self.count <= _FEW_ROWS * rows
+        many_values = rest.kind != "integer" or len(rest.evidence) > _FEW_VALUES
+        padded, column = any(map(numbers.is_code, spellings)), shlex.quote(name)
+        if few and many_values and not padded:
+            raise InputError(
+                f"Column {name!r} of {label} holds {cause}.",
+                f"Mend that, or add {as_missing(spellings)} to read it as missing, or "
+                f"--categorical {column} if the column holds codes.",
+            )
+        fix = f"add --numeric {column}" if padded else "mend them, or name them in --missing"
+        return (
+            f"Column {name!r} is read as categories. It holds {cause}. If those are codes, "
+            f"--categorical {column} says so; if not, {fix}."
+        )
