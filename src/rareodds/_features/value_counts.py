@@ -103,10 +103,13 @@ class _Counter:
             more = np.zeros((max(lacking, len(self._table) // 4), self._table.shape[1]))
             more[:, -1] = np.inf
             self._table = np.vstack([self._table, more])
-        known = line >= 0
-        np.add.at(self._table, (line[known], batch.part[known]), batch.weight[known])
-        np.add.at(self._table[:, -2], line[known], 1)
-        np.minimum.at(self._table[:, -1], line[known], batch.numbers[known])
+        known = slice(None) if line.min(initial=0) >= 0 else line >= 0
+        # NumPy is ten times as quick with one flat index, and with values of the table's own type.
+        cells, width = self._table.reshape(-1), self._table.shape[1]
+        first = line[known] * width
+        np.add.at(cells, first + batch.part[known], batch.weight[known])
+        np.add.at(cells, first + (width - 2), 1.0)
+        np.minimum.at(cells, first + (width - 1), batch.numbers[known])
         if len(self._position) > 1.5 * MOST_VALUES:
             self.shed()
 
