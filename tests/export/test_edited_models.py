@@ -42,6 +42,7 @@ EDITS = {
     "a leaf that is no number": first_value("leaf_value", "nan"),
     "several classes": first_value("objective", "multiclass num_class:9"),
     "linear leaves that are not there": first_value("is_linear", 1),
+    "leaves of an unknown kind": first_value("is_linear", 3),
     "a threshold of 30": lambda manifest, _: manifest.update(threshold=30),
     "a threshold as text": lambda manifest, _: manifest.update(threshold="0.3"),
     "no threshold": lambda manifest, _: manifest.update(threshold=None),

@@ -5,9 +5,11 @@ import json
 import lzma
 import os
 import random
+import zipfile
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
@@ -230,21 +232,41 @@ def test_a_broken_file_says_where(message):
         read(BROKEN[message])
 
 
+def every_format():
+    table = pa.table(EXPECTED)
+    pq.write_table(table, "t.parquet")
+    pa.feather.write_feather(table, "t.feather", compression="uncompressed")
+    with zipfile.ZipFile("t.zip", "w") as archive:
+        archive.writestr("t.csv", CLEAN)
+    rows = [json.dumps(row, default=str) for row in table.to_pylist()]
+    arff = "@relation t\n@attribute a real\n@attribute b {x,'y z'}\n@data\n1,x\n?,'y z'\n"
+    texts = [
+        *VARIANTS.values(),
+        "\n".join(rows),
+        f"[{','.join(rows)}]",
+        arff,
+        " a  b\n 1 22\n33  4\n",
+    ]
+    texts.append(HEADER + "".join(f"{n},a,{n}.5,{n},2025-01-{n + 1:02}\n" for n in range(30)))
+    files = [Path(f"t.{suffix}").read_bytes() for suffix in ("parquet", "feather", "zip")]
+    return [each if isinstance(each, bytes) else each.encode() for each in texts] + 3 * files
+
+
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_RUNS", 8))))
 def test_mangled_files_are_read_or_refused_and_never_crash(seed):
-    rng = random.Random(seed)
-    sources = [v if isinstance(v, bytes) else v.encode() for v in VARIANTS.values()]
-    outcomes = set()
+    rng, sources, outcomes = random.Random(seed), every_format(), set()
+    pieces = [b"", b'"', b"'", b",", b";", b" ", b"\\", b"\n", b"\r", b"\t", b"\0", b"9" * 25, b"x"]
     for _ in range(40):
         data = bytearray(rng.choice(sources))
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(data) + 1)
-            piece = rng.choice(
-                [b"", b'"', b",", b";", b"\n", b"\r", b"\t", b"\0", b"9" * 25, rng.randbytes(2)]
-            )
-            data[at : at + rng.choice([0, 1, 1, 30])] = piece
+            data[at : at + rng.choice([0, 1, 1, 1, 30])] = rng.choice([*pieces, rng.randbytes(1)])
+        Path("t").write_bytes(data)
         try:
-            outcomes.add(len({len(column) for column in read(bytes(data)).values()}))
+            with open_table("t") as table:
+                table.types.watch(table.names)
+                rows = table.retrying(lambda: sum(b.rows for b in table.batches(table.names)))
+            outcomes.add(rows == table.source.rows)
         except InputError:
             outcomes.add("refused")
-    assert outcomes <= {1, "refused"}
+    assert outcomes == {True, "refused"}

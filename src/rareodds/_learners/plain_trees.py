@@ -131,6 +131,8 @@ def _parse(trees: list[dict[str, str]], width: int) -> PlainTrees:
             raise ValueError(f"a value of {name} is no number")
         return np.loadtxt([text], kind, comments=None, delimiter=" ", ndmin=1)
 
+    if not {tree.get("is_linear", "0") for tree in trees} <= {"0", "1"}:
+        raise ValueError("a tree is neither linear nor plain")
     feature = numbers("split_feature", np.intp, splits)
     threshold = numbers("threshold", float, splits)
     # Bit 0 marks a split on a category, bit 1 the default side, and the next two the gaps.
