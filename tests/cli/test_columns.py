@@ -63,6 +63,7 @@ def test_odd_cells_are_found_however_late_or_early_the_numbers_start(frame):
         ("amount", lambda cell: f"V{cell}" if cell.endswith("7") else cell, "--categorical amount"),
         ("amount", lambda cell: cell.zfill(3), "--numeric amount"),
         ("amount", lambda cell: cell.zfill(6), "--numeric amount"),
+        ("day", lambda cell: f"{cell} 00:00:00 EST", "write them as 2025-01-31"),
         ("amount", lambda cell: f"{cell} kg", "take the units out"),
     ],
 )
@@ -161,6 +162,20 @@ def test_ids_and_far_dates_pass_through_parquet():
     assert f"{key},{far},{2**63 - 1},0.1," in Path("p.csv").read_text()
     run("correct", "t.parquet", *CORRECT, "--out", "p.parquet")
     assert pq.read_table("p.parquet").drop_columns("probability") == table
+
+
+def test_text_that_a_number_would_change_stays_text():
+    Path("t.csv").write_text(
+        "big,phone,x,score\n9007199254740993,+4915112345,1e+20,0.1\n1.5,,0.5,0.2\n"
+    )
+    run("correct", "t.csv", *CORRECT, "--columns", "big,phone,x", "--out", "p.parquet")
+    first = {"big": "9007199254740993", "phone": "+4915112345", "x": 1e20}
+    assert pq.read_table("p.parquet").to_pylist()[0] == first
+
+
+def test_mixed_decimal_marks_are_not_advised_away():
+    Path("t.csv").write_text("n;score\n" + "1;0,1\n" * 30 + "2;0.2\n")
+    assert "one decimal mark" in run("correct", "t.csv", *CORRECT, "--out", "p.csv", code=2).err
 
 
 def test_ids_pass_through_json():

@@ -111,6 +111,14 @@ def test_parts_of_different_tables_are_refused():
         read("t")
 
 
+def test_parts_whose_types_cannot_be_joined_are_refused():
+    Path("t").mkdir()
+    for name, value in (("a", 1.5), ("license", 2**53 + 1)):
+        pq.write_table(pa.table({"x": [value]}), f"t/{name}.parquet")
+    with pytest.raises(InputError, match="types differ"):
+        read("t")
+
+
 def test_a_fault_in_a_part_is_named_by_that_parts_line():
     write({"t/1.csv": CSV, "t/2.csv": CSV.replace("\n3,", "\n\nthree,")})
     with (

@@ -66,6 +66,7 @@ VARIANTS = {
     "xz": lzma.compress(CLEAN.encode()),
     "backslashes": CLEAN.replace('""', '\\"'),
     "single quotes": CLEAN.replace('""', "#").replace('"', "'").replace("#", '"'),
+    "spaces before quotes": CLEAN.replace(',"the', ', "the'),
     "code fence": f"```csv\n{CLEAN}```\n",
     "zero-padded": CLEAN.replace("1234.5", "001234.50").replace("-0.25", "-00000.25"),
     "zero date": CLEAN.replace("-0.25,,", "-0.25,,0000-00-00 00:00:00"),
@@ -115,6 +116,12 @@ def test_spaces_part_the_cells_singly_or_in_runs(text):
 
 def test_backslashes_that_escape_nothing_stay():
     assert read("path,n\n\\\\host\\new,1\nC:\\temp,2\n")["path"] == ["\\\\host\\new", "C:\\temp"]
+    escaped = "t,n\n" + "a,1\n" * 300 + '"a \\"b\\"",1\nC:\\new,\\N\n'
+    assert [column[-2:] for column in read(escaped).values()] == [['a "b"', "C:\\new"], [1, None]]
+
+
+def test_a_last_row_that_is_merely_called_total_is_a_row():
+    assert read("name,n\nShell,20\nBP,30\nTotal,7\n")["n"] == [20, 30, 7]
 
 
 def test_dotted_dates_put_the_day_first_unless_the_flag_says_not():

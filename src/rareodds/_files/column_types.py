@@ -11,12 +11,13 @@ import pyarrow.compute as pc
 from rareodds._core.errors import InputError
 from rareodds._files import cells, dates
 from rareodds._files.cells import DATES, CellType, Kind
+from rareodds._files.numbers import loses_digits
 from rareodds._files.odd_cells import (
     OddCells,
-    as_missing,
     is_date,
     is_number,
     mostly,
+    remedy,
     why_a_category,
 )
 from rareodds._files.options import Habits, ReadOptions
@@ -53,6 +54,8 @@ class ColumnTypes:
         #: The features whose type is still open, each with a sample of its cells if it is text.
         self._watched: dict[str, set[str]] = {}
         self._odd: dict[str, OddCells] = {}
+        #: The columns that are only copied, and so stay text where a float would lose digits.
+        self.copied: set[str] = set()
 
     def untype(self, names: Iterable[str]) -> None:
         """Read these columns' strings like the cells of a CSV, in a typed file too."""
@@ -131,6 +134,9 @@ class ColumnTypes:
         elif name in self._watched and len(self._watched[name]) < 2 * _HEAD_CELLS:
             self._watched[name].update(filter(None, _spread(raw, _LATER_CELLS)))
         values, bad = cells.convert(raw, kind, style)
+        if bad is None and kind == "float" and name in self.copied and loses_digits(raw, values):
+            self._as_category(name, None)
+            return values, True
         if bad is None:
             return values, False
         misfits = self._distinct(raw.filter(bad))[:_HEAD_CELLS]
@@ -237,8 +243,7 @@ class ColumnTypes:
         return InputError(
             f"Column {name!r} of {self._source.label} must hold {wanted}, but "
             f"{self._source.place(row)} has {misfits[0][:60]!r}.",
-            f"Mend that cell, or add {as_missing(misfits)} to read it as missing, or check that "
-            "this is the right column.",
+            f"{remedy(misfits)}, or check that this is the right column.",
         )
 
     def _ambiguous(self, name: str) -> InputError:

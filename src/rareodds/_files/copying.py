@@ -60,6 +60,7 @@ class Copier:
 
     def batches(self, typed: Sequence[str], raw: Sequence[str] = ()) -> Iterator[Batch]:
         """The batches, with the copied columns and these."""
+        self.table.types.copied = set(self._copied[0]) - set(typed)
         typed, raw = [*typed, *self._copied[0]], [*raw, *self._copied[1]]
         if self.output.name == "-" and self.table.source.untyped:
             # What was printed can't be taken back, so the file is checked to its end first.

@@ -31,7 +31,7 @@ class CsvDialect:
     header: tuple[str, ...] = ()
     #: The lines before the first row of data.
     skip_lines: int = 0
-    #: Whether runs of spaces part the cells.
+    #: Whether spaces before a cell are passed over, as in aligned columns.
     aligned: bool = False
     #: In ARFF and KEEL, the columns that are categories. None for any other file.
     nominal: tuple[str, ...] | None = None
@@ -45,6 +45,10 @@ class CsvDialect:
             "escapechar": self.escape,
         }
         lines = (line.strip() + "\n" for line in lines) if self.aligned else lines
+        if self.escape:
+            # Only a quote, the delimiter and itself are escaped. C:\new and \N stay as they are.
+            literal = re.compile(rf"(\\[\\'\"{re.escape(self.delimiter)}])|\\")
+            lines = (literal.sub(lambda m: m[1] or "\\\\", line) for line in lines)
         return csv.reader(lines, skipinitialspace=self.aligned, strict=strict, **marks)
 
     def is_no_row(self, line: str) -> bool:
@@ -58,7 +62,8 @@ def find_dialect(head: str, options: ReadOptions, label: str) -> CsvDialect:
     if _ATTRIBUTE.search(head) and re.search(r"(?im)^\s*@relation\b", head):
         return _arff(head, label)
     lines = io.StringIO(head, newline="").readlines()
-    dialect = _marks(lines[:HEAD_ROWS], options.delimiter)
+    escaped = (line for line in lines[HEAD_ROWS:] if '\\"' in line)
+    dialect = _marks([*lines[:HEAD_ROWS], *islice(escaped, 20)], options.delimiter)
     reader = dialect.reader(lines)
     records = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
     layout = find_layout([row for row, _ in records], options, label)
@@ -81,6 +86,8 @@ def _marks(lines: list[str], delimiter: str | None) -> CsvDialect:
         candidates.append(replace(usual, escape="\\"))
     if f"{delimiter}'" in sample or "\n'" in sample:
         candidates.append(replace(usual, quote="'"))
+    if f'{delimiter} "' in sample:
+        candidates.append(replace(usual, aligned=True))
     if given == " " or (given is None and _regularity(usual, lines) < _MOSTLY):
         candidates += [CsvDialect(" "), CsvDialect(" ", aligned=True)]
     return max(candidates, key=lambda dialect: _regularity(dialect, lines))
@@ -110,8 +117,9 @@ def _arff(head: str, label: str) -> CsvDialect:
         )
     attributes = [(unquoted(n).strip('"'), b) for n, b in _ATTRIBUTE.findall(head[: data.start()])]
     return CsvDialect(
-        quote="'" if re.search(r"(?m)(^|,)'", head[data.end() :]) else '"',
-        escape="\\",
+        quote="'" if re.search(r"(?m)(^|, ?)'", head[data.end() :]) else '"',
+        escape="\\" if "\\" in head[data.end() :] else None,
+        aligned=bool(re.search(r""", ['"]""", head[data.end() :])),
         header=tuple(name for name, _ in attributes),
         skip_lines=head[: data.end()].count("\n"),
         nominal=tuple(name for name, brace in attributes if brace),

@@ -15,7 +15,7 @@ from rareodds._files.json_rows import JsonRows
 from rareodds._files.sources import Batches, Source, folded
 
 # Markers, checksums and documents that lie beside a table's parts.
-_NO_PART = re.compile(r"(?i)[_.]|(readme|licen[cs]e)(\.|$)")
+_NO_PART = re.compile(r"(?i)[_.]|(readme|licen[cs]e)(\.(txt|md|rst|pdf))?$")
 # Such a table's log says which of its files still count.
 _LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 
@@ -84,7 +84,10 @@ class Folder(Source):
                     found[at] if at in found else self._constant(at, number, count)
                     for at in columns
                 ]
-                typed = [each.cast(self.types[at]) for each, at in zip(whole, columns, strict=True)]
+                try:
+                    typed = [a.cast(self.types[at]) for a, at in zip(whole, columns, strict=True)]
+                except pa.ArrowException as error:
+                    raise _types_differ(error) from None
                 yield before + start, typed, (number + done) / len(self._parts)
             before += part.rows or 0
         self.rows = before
@@ -109,7 +112,11 @@ class Folder(Source):
         except pa.ArrowException as error:
             if self.untyped:
                 return pa.string()
-            raise InputError(f"The files' types differ ({error}).", "Export them alike.") from None
+            raise _types_differ(error) from None
+
+
+def _types_differ(error: Exception) -> InputError:
+    return InputError(f"The files' types differ ({error}).", "Export them alike.")
 
 
 def _positions(header: list[str]) -> dict[str, int]:

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rareodds._core.errors import InputError, listed
-from rareodds._files.cells import infer
+from rareodds._files.cells import convert, infer, spelled
 from rareodds._files.odd_cells import is_number
 from rareodds._files.options import ReadOptions
 from rareodds._files.sources import Source
@@ -127,12 +128,23 @@ def refuse_odd_rows(source: Source, columns: Sequence[pa.Array], start: int, is_
             )
     for _, cells in texts[:3] if is_last else ():
         total = _TOTAL.fullmatch((cells[-1].as_py() or "").strip().lower())
-        if total and 0 < pc.index(cells, cells[-1]).as_py() == len(cells) - 1:
+        if (
+            total
+            and 0 < pc.index(cells, cells[-1]).as_py() == len(cells) - 1
+            and any(map(_ends_as_total, columns))
+        ):
             raise InputError(
                 f"In {source.label}, {source.place(start + len(cells) - 1)} is a row of totals "
                 f"({cells[-1].as_py()!r}).",
                 "Remove it.",
             )
+
+
+def _ends_as_total(column: pa.Array) -> bool:
+    """Whether the last cell is blank, or no less than the sum of those above it."""
+    values = np.array(convert(spelled(column), "float", ".")[0])
+    blank = not (spelled(column[-1:])[0].as_py() or "").strip()
+    return blank or bool(values[-1] >= 0.99 * np.nansum(values[:-1]) > 0)
 
 
 def are_rows(text: str, delimiter: str, width: int) -> bool:

@@ -46,10 +46,20 @@ def decimals_that_fit(texts: Iterable[str]) -> set[str]:
 
 
 def is_code(text: str) -> bool:
-    """Whether these digits would lose something as a number: their zeros in front, or their end."""
+    """Whether digits would lose something as a number: zeros in front, a phone's +, their end."""
     if not re.fullmatch("[-+]?[0-9]+", text):
         return False
-    return bool(re.match("[-+]?0[0-9]", text)) or len(text) > 20 or abs(int(text)) >= 2**63
+    return (
+        bool(re.match("[-+]?0[0-9]|[+][0-9]{8}", text)) or len(text) > 20 or abs(int(text)) >= 2**63
+    )
+
+
+def loses_digits(cells: pa.Array, values: pa.Array) -> bool:
+    """Whether some cell spells out more whole digits than the 15 that every float holds."""
+    large = cells.filter(pc.greater_equal(pc.abs(values), 1e15))
+    return bool(
+        pc.any(pc.match_substring_regex(large, "^[^.eE]*[0-9]{16}([.,][0-9]*)?\\s*$")).as_py()
+    )
 
 
 def tidy(cells: pa.Array) -> pa.Array:

@@ -14,6 +14,11 @@ _FEW_VALUES = 12
 # Odd cells of so few spellings, or in so small a share of the rows, are slips. More are codes.
 _FEW_SPELLINGS, _FEW_ROWS = 10, 0.01
 _WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]* ?\D{1,8}|\D{1,4} [-+]?[0-9]+[.,][0-9.,]+")
+# A year and a month in either order, a compact date, or Fortran's exponent.
+_UNREAD = re.compile(
+    r"(19|20)\d\d([-/. ]+\d\d?\b|\d{4}T)|(\d\d?[-/. ]+)+(19|20)\d\d\b|[A-Za-z]{3}[- ]\d{2,4}$"
+    r"|[-+]?[\d.]+[dD][-+]\d+$"
+)
 
 
 def mostly(texts: Sequence[str]) -> CellType | None:
@@ -48,12 +53,20 @@ def why_a_category(name: str, texts: Sequence[str]) -> str | None:
             f"Column {name!r} is read as categories, because its numbers come with units, such as "
             f"{texts[0]!r}. If they are amounts, take the units out."
         )
+    if len(texts) > _FEW_VALUES and all(map(_UNREAD.match, texts)):
+        return (
+            f"Column {name!r} is read as categories, because dates or numbers that are spelled "
+            f"like {texts[0]!r} are not read. If they are such, write them as 2025-01-31 or 1.5e3."
+        )
     return None
 
 
-def as_missing(cells: Sequence[str]) -> str:
-    """The flags that read these cells as missing."""
-    return " ".join(f"--missing {shlex.quote(cell[:60])}" for cell in cells[:_FEW_SPELLINGS])
+def remedy(cells: Sequence[str]) -> str:
+    """What to do about cells that don't fit their column."""
+    if all(map(is_number, cells)) or all(map(is_date, cells)):
+        return "Write all its cells alike, with one decimal mark or one order of day and month"
+    flags = " ".join(f"--missing {shlex.quote(cell[:60])}" for cell in cells[:_FEW_SPELLINGS])
+    return f"Mend that, or add {flags} to read it as missing"
 
 
 @dataclass
@@ -86,8 +99,7 @@ class OddCells:
         if few and many_values and not padded:
             raise InputError(
                 f"Column {name!r} of {label} holds {cause}.",
-                f"Mend that, or add {as_missing(spellings)} to read it as missing, or "
-                f"--categorical {column} if the column holds codes.",
+                f"{remedy(spellings)}. If the column holds codes, add --categorical {column}.",
             )
         fix = f"add --numeric {column}" if padded else "mend them, or name them in --missing"
         return (

@@ -47,8 +47,8 @@ class Delimited(Source):
             self.dialect = find_dialect(head, options, label)
             self.header, self.delimiter = list(self.dialect.header), self.dialect.delimiter
             self.types, self.nominal = [pa.string()] * len(self.header), self.dialect.nominal or ()
-            if self.dialect.aligned:
-                self._unalign(scratch)
+            if self.dialect.aligned or self.dialect.escape:
+                self._standardise(scratch)
         #: After a whole pass: whether no row was blank, so that columns can be left unread.
         self._dense = False
 
@@ -101,10 +101,13 @@ class Delimited(Source):
     def _text(self) -> io.TextIOWrapper:
         return io.TextIOWrapper(self._bytes(), self.encoding, "rareodds", newline="")
 
-    def _unalign(self, copy: Path) -> None:
-        """Arrow can't take a run of spaces for one, so it gets a copy that has commas."""
+    def _standardise(self, copy: Path) -> None:
+        """Arrow skips no spaces, and would drop every backslash, so it gets a plain copy."""
+        self._refuse_faults()
+        skipped = self.dialect.skip_lines
         with self._text() as text, copy.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows(self.dialect.reader(text))
+            file.write("\n" * skipped)
+            csv.writer(file).writerows(self.dialect.reader(islice(text, skipped, None)))
         self.path, self.compression, self.encoding = copy, None, "utf-8"
         self.dialect = replace(self.dialect, delimiter=",", quote='"', escape=None, aligned=False)
 
@@ -124,7 +127,6 @@ class Delimited(Source):
             pa.csv.ParseOptions(
                 delimiter=dialect.delimiter,
                 quote_char=dialect.quote,
-                escape_char=dialect.escape or False,
                 newlines_in_values=True,
                 invalid_row_handler=lambda row: "skip" if dialect.is_no_row(row.text) else "error",
             ),

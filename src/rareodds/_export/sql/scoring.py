@@ -77,6 +77,8 @@ def _unsupported(name: str) -> InputError:
 
 def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
     trees = model.portable()
+    if trees is not None and trees.ensemble.kind == "probability":
+        raise _unsupported("LightGBM model with another objective, sigmoid or boosting type")
     if trees is None or trees.ensemble.forest or model.pilot is not None:
         raise _unsupported(model.margin.name)
     prove_portable(model)
