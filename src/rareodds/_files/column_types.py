@@ -243,7 +243,7 @@ class ColumnTypes:
         return InputError(
             f"Column {name!r} of {self._source.label} must hold {wanted}, but "
             f"{self._source.place(row)} has {misfits[0][:60]!r}.",
-            f"{remedy(misfits)}, or check that this is the right column.",
+            f"{remedy(misfits, self._forced[name])}, or check that this is the right column.",
         )
 
     def _ambiguous(self, name: str) -> InputError:

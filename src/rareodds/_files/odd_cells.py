@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from rareodds._core.errors import InputError, listed
 from rareodds._files import dates, numbers
-from rareodds._files.cells import DATES, CellType, infer
+from rareodds._files.cells import DATES, CellType, Kind, infer
 
 # Trees lose nothing if so few different numbers become categories.
 _FEW_VALUES = 12
@@ -61,10 +61,14 @@ def why_a_category(name: str, texts: Sequence[str]) -> str | None:
     return None
 
 
-def remedy(cells: Sequence[str]) -> str:
+def remedy(cells: Sequence[str], kind: Kind) -> str:
     """What to do about cells that don't fit their column."""
-    if all(map(is_number, cells)) or all(map(is_date, cells)):
-        return "Write all its cells alike, with one decimal mark or one order of day and month"
+    if kind in DATES and is_date(cells[0]):
+        return "Write all its cells as dates in one order, such as 2025-01-31"
+    if kind not in DATES and all(map(is_number, cells)):
+        return "Write all its cells with one decimal mark"
+    if kind in DATES and len(cells) > _FEW_SPELLINGS:
+        return "Write its cells as dates such as 2025-01-31, and not as a spreadsheet's numbers"
     flags = " ".join(f"--missing {shlex.quote(cell[:60])}" for cell in cells[:_FEW_SPELLINGS])
     return f"Mend that, or add {flags} to read it as missing"
 
@@ -99,7 +103,7 @@ class OddCells:
         if few and many_values and not padded:
             raise InputError(
                 f"Column {name!r} of {label} holds {cause}.",
-                f"{remedy(spellings)}. If the column holds codes, add --categorical {column}.",
+                f"{remedy(spellings, rest.kind)}. If the column holds codes, add --categorical {column}.",
             )
         fix = f"add --numeric {column}" if padded else "mend them, or name them in --missing"
         return (
