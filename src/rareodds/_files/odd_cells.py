@@ -103,7 +103,8 @@ class OddCells:
         if few and many_values and not padded:
             raise InputError(
                 f"Column {name!r} of {label} holds {cause}.",
-                f"{remedy(spellings, rest.kind)}. If the column holds codes, add --categorical {column}.",
+                f"{remedy(spellings, rest.kind)}. If the column holds codes, add "
+                f"--categorical {column}.",
             )
         fix = f"add --numeric {column}" if padded else "mend them, or name them in --missing"
         return (
