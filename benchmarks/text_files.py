@@ -14,7 +14,7 @@ from pyarrow import csv
 import common
 from large import cell, fit_command, measure
 
-# Rows and columns. The last table but one has 1 GB, and the others a tenth of its rows or columns.
+# Rows and columns: a table of 0.1 GB, and then ten times its rows and ten times its columns.
 SHAPES = [(400_000, 40), (4_000_000, 40), (400_000, 400)]
 WORDS = np.array([f"{kind} {n}" for kind in ("shop", "web", "branch") for n in range(10)])
 

@@ -198,6 +198,12 @@ def truncated_parquet():
     return sink.getvalue().to_pybytes()[:-20]
 
 
+def parquet_that_is_no_utf8():
+    sink = pa.BufferOutputStream()
+    pq.write_table(pa.table({"x": ["café"]}), sink, compression="none")
+    return sink.getvalue().to_pybytes().replace("é".encode(), b"\xc3x")
+
+
 MANY = "a,b,c\n" + "".join(f"{n},2,x\n" for n in range(5000))
 BROKEN = {
     "line 5002 has 4": MANY + "1,2,3,4\n",
@@ -220,6 +226,7 @@ BROKEN = {
     "a row of units": MANY.replace("c\n", "c\n,kg,\n", 1),
     "damaged \\(Compressed file ended": bz2.compress(MANY.encode())[:-30],
     "truncated or damaged": gzip.compress(MANY.encode())[:-30],
+    "damaged .*UTF8": parquet_that_is_no_utf8(),
     "is truncated": truncated_parquet(),
     "truncated or": '{"a": 1}\n{"a": ',
     "line 3 is no JSON": '{"a": 1}\n{"a": 2}\n{"a" 3}\n{"a": 4}\n',

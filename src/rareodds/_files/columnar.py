@@ -31,9 +31,14 @@ class Parquet(Source):
                     start += file.metadata.row_group(group).num_rows
                     continue
                 for batch in file.iter_batches(batch_rows(len(names)), [group], names):
+                    # Arrow checks no string's encoding as it reads.
+                    for column in batch.columns:
+                        column.validate(full=not pa.types.is_primitive(column.type))
                     arrays = [batch[self.header[at]].cast(self.types[at]) for at in columns]
                     yield start, arrays, (start + batch.num_rows) / (self.rows or 1)
                     start += batch.num_rows
+            if start != self.rows:
+                raise OSError(f"it lists {self.rows:,} rows, and {start:,} could be read")
 
     def _opened(self) -> pq.ParquetFile:
         # As nanoseconds, Spark's timestamps would wrap around beyond the year 2262.

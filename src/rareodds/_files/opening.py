@@ -98,7 +98,7 @@ class _Opener:
     def _unzip(self, path: Path, label: str) -> Path | None:
         """The one table in a zip archive. None if the archive is a workbook."""
         with reading(label, *_COMPLAINTS), zipfile.ZipFile(path) as archive:
-            names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+            names = [name for name in archive.namelist() if not name.endswith("/")]
             if {"[Content_Types].xml", "xl/workbook.xml", "content.xml"} & set(names):
                 return None
             if len(tables := [name for name in names if holds_rows(Path(name))]) == 1:
