@@ -48,6 +48,15 @@ def test_a_few_odd_cells_are_named_and_the_advice_works(frame, column, file):
     assert "2,000 rows" in run("predict", "m", file, "--out", "p.csv").err
 
 
+def test_one_cell_in_another_style_is_named(frame):
+    amounts = frame["amount"] + ".5"
+    amounts[0] = "12,5"
+    assert "row 1 has '12,5'" in fit(frame.assign(amount=amounts), code=2).err
+    days = pd.to_datetime(frame["day"]).dt.strftime("%m/%d/%Y")
+    days[0] = "31/01/2025"
+    assert "row 1 has '31/01/2025'" in fit(frame.assign(day=days), code=2).err
+
+
 def test_odd_cells_are_found_however_late_or_early_the_numbers_start(frame):
     long = pd.concat([frame] * 100, ignore_index=True).assign(note="x" * 30)
     for rows in (slice(199_999, None), slice(0, 150_000)):

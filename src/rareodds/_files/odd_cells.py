@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -22,11 +23,18 @@ _UNREAD = re.compile(
 
 
 def mostly(texts: Sequence[str]) -> CellType | None:
-    """The numbers or the dates among different tidy cells, if they are most of them."""
-    for fits in (is_number, is_date):
-        if len(own := list(filter(fits, texts))) > len(texts) / 2:
-            found = infer(own)
-            return None if found.kind == "text" else found
+    """If most of these different cells are numbers or dates, those of the commonest style."""
+    for fits, styles_of in (
+        (is_number, numbers.decimals_that_fit),
+        (is_date, dates.orders_that_fit),
+    ):
+        if len(own := list(filter(fits, texts))) <= len(texts) / 2:
+            continue
+        if (found := infer(own)).kind == "text":
+            styles = Counter(style for text in own for style in sorted(styles_of([text])))
+            commonest = styles.most_common(1)[0][0]
+            found = infer([text for text in own if commonest in styles_of([text])])
+        return found
     return None
 
 
