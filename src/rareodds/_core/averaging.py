@@ -50,9 +50,9 @@ class Allowance:
             t = z - centre + (held.y - 0.5) * slope * variance
             p = expit(centre + shift + slope * t - held.log_kept)
             design = np.stack([np.ones(len(t)), t])
-            return dot(design, weight * (held.y - p)), dot(
-                design * (weight * p * (1 - p)), design.T
-            )
+            score = dot(design, weight * (held.y - p))
+            information = dot(design * (weight * p * (1 - p)), design.T)
+            return score, information
 
         # The curve's prior keeps the equations off 0, and is to pull as hard as it did.
         target, _ = equations(0.0, 1.0, 0.0)

@@ -48,7 +48,7 @@ def write_model(path: Path, model: FittedModel, estimator: Document) -> None:
     manifest = to_plain(manifest)
     try:
         loaded = model_from(manifest, members)
-    except (LookupError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
         raise InputError(
             f"This model would not load again ({error}).",
             "Undo what was set on it since the fit, or keep it with joblib.dump.",

@@ -122,9 +122,8 @@ class Column:
         texts = (
             v if type(v) is str else None if checks.is_blank(v) else level_text(v) for v in cells
         )
-        return np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp), list(
-            seen
-        )
+        codes = np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp)
+        return codes, list(seen)
 
     @property
     def _called(self) -> str:

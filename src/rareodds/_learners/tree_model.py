@@ -34,7 +34,9 @@ class TreeModel:
     def _booster(self) -> "lgb.Booster":
         import lightgbm as lgb
 
-        assert len(self.trees) == self.count
+        # Parsing checks the trees, which native code would trust.
+        if len(self.trees) != self.count:
+            raise ValueError("the trees are cut short")
         return lgb.Booster(model_str=native_text(self.text))
 
     def validate(self, width: int, raw: bool) -> None:
