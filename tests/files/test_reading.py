@@ -104,6 +104,7 @@ def test_shift_jis_even_where_it_starts_late():
 def test_a_long_preamble_is_passed_over():
     preamble = "Terms of use\nSee the licence, please\nv1\n" * 12
     assert read(preamble + HEADER + BODY * 20) == read(HEADER + BODY * 20)
+    assert read("Terms\n" * 9 + "a;b\n" + "1;2\n" * 10) == {"a": [1] * 10, "b": [2] * 10}
 
 
 @pytest.mark.parametrize(
@@ -112,6 +113,27 @@ def test_a_long_preamble_is_passed_over():
 )
 def test_spaces_part_the_cells_singly_or_in_runs(text):
     assert read(text) == {"n": [1, 20], "x": [2.5, 0.25], "shop": ["a b", "c"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "cells"),
+    [
+        ("tags\na|b\nc\nd|e|f\ng\n", ["a|b", "c", "d|e|f", "g"]),
+        ("tags\na;b\nc\nd\ne;f\n", ["a;b", "c", "d", "e;f"]),
+        ("paid at\n31.01.2025 9:30\n", [dt.datetime(2025, 1, 31, 9, 30)]),
+    ],
+)
+def test_a_single_column_is_not_parted_by_the_marks_in_its_cells(text, cells):
+    assert list(read(text).values()) == [cells]
+
+
+def test_a_row_that_matches_the_header_by_chance_is_a_row():
+    assert read("a,b\na,c\nd,b\na,b\n") == {"a": ["a", "d", "a"], "b": ["c", "b", "b"]}
+
+
+def test_a_plain_file_needs_no_temporary_folder(monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "missing")
+    assert read(CLEAN) == EXPECTED
 
 
 def test_backslashes_that_escape_nothing_stay():

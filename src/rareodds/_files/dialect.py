@@ -11,6 +11,7 @@ from typing import Any
 
 from rareodds._core.errors import InputError
 from rareodds._core.labels import unquoted
+from rareodds._files.cells import infer
 from rareodds._files.layout import HEAD_ROWS, find_layout
 from rareodds._files.options import MAX_LINE_BYTES, ReadOptions
 
@@ -88,9 +89,14 @@ def _marks(lines: list[str], delimiter: str | None) -> CsvDialect:
         candidates.append(replace(usual, quote="'"))
     if f'{delimiter} "' in sample:
         candidates.append(replace(usual, aligned=True))
-    if given == " " or (given is None and _regularity(usual, lines) < _MOSTLY):
+    doubtful = given is None and _regularity(usual, lines) < _MOSTLY
+    if given == " " or (doubtful and infer([line.strip() for line in lines[1:]]).kind == "text"):
         candidates += [CsvDialect(" "), CsvDialect(" ", aligned=True)]
-    return max(candidates, key=lambda dialect: _regularity(dialect, lines))
+    best = max(candidates, key=lambda dialect: _regularity(dialect, lines))
+    # The cells of a single column may hold any mark, but then its name doesn't. A title doesn't
+    # either, but has regular rows below it.
+    single = doubtful and best == usual and delimiter not in "".join(lines[:1])
+    return CsvDialect() if single and _regularity(usual, lines[-4:]) < _MOSTLY else best
 
 
 def _regularity(dialect: CsvDialect, lines: list[str]) -> float:

@@ -116,16 +116,11 @@ def refuse_odd_rows(source: Source, columns: Sequence[pa.Array], start: int, is_
     if len(columns) < 2 or not texts or not len(columns[0]):
         return
     named = [(name, cells) for name, cells in texts[:20] if name]
-    # A file that was appended may bring its byte order mark along.
-    found = (
-        pc.indices_nonzero(pc.ends_with(named[0][1], named[0][0])).to_pylist() if named[1:] else ()
-    )
-    for row in found:
-        if all((cells[row].as_py() or "").strip(" \ufeff") == name for name, cells in named):
-            raise InputError(
-                f"In {source.label}, {source.place(start + row)} repeats the header.",
-                "Remove it, or give the files that were joined as a folder or a glob.",
-            )
+    if len(named) > 1 and (row := _repeated_header(named)) is not None:
+        raise InputError(
+            f"In {source.label}, {source.place(start + row)} repeats the header.",
+            "Remove it, or give the files that were joined as a folder or a glob.",
+        )
     for _, cells in texts[:3] if is_last else ():
         total = _TOTAL.fullmatch((cells[-1].as_py() or "").strip().lower())
         if (
@@ -138,6 +133,23 @@ def refuse_odd_rows(source: Source, columns: Sequence[pa.Array], start: int, is_
                 f"({cells[-1].as_py()!r}).",
                 "Remove it.",
             )
+
+
+def _repeated_header(named: Sequence[tuple[str, pa.Array]]) -> int | None:
+    """The first row that holds the columns' names, unless each is an ordinary value too."""
+    first_name, first_cells = named[0]
+    # A file that was appended may bring its byte order mark along.
+    if not pc.any(pc.ends_with(first_cells, first_name)).as_py():
+        return None
+    holds = np.array(
+        [
+            pc.fill_null(pc.equal(pc.utf8_trim(cells, " \ufeff"), name), False)
+            for name, cells in named
+        ]
+    )
+    whole = holds.all(axis=0)
+    ordinary = holds[:, ~whole].any(axis=1).all()
+    return int(whole.argmax()) if whole.any() and not ordinary else None
 
 
 def _ends_as_total(column: pa.Array) -> bool:

@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
@@ -36,8 +36,8 @@ _COMPLAINTS = zipfile.BadZipFile, RuntimeError, ValueError, EOFError, zlib.error
 @contextmanager
 def open_source(name: str, options: ReadOptions) -> Iterator[tuple[Source, list[Path]]]:
     """Open a file, a folder, a glob, or standard input for "-". Also gives the paths read."""
-    with tempfile.TemporaryDirectory() as scratch:
-        opener, path = _Opener(options, Path(scratch)), Path(name).expanduser()
+    with ExitStack() as cleanup:
+        opener, path = _Opener(options, cleanup), Path(name).expanduser()
         if name == "-":
             # Several passes are needed, and a pipe can only be read once.
             yield opener.file(opener.copy(sys.stdin.buffer), "standard input"), []
@@ -55,8 +55,7 @@ def open_source(name: str, options: ReadOptions) -> Iterator[tuple[Source, list[
 @dataclass
 class _Opener:
     options: ReadOptions
-    scratch: Path
-    copies: int = 0
+    cleanup: ExitStack
 
     def file(self, path: Path, label: str, packed: bool = False) -> Source:
         """`packed` says that it came out of an archive, and so may not be one itself."""
@@ -83,7 +82,7 @@ class _Opener:
                 cause = f"{label} is JSON, but starts with a comment or a code fence."
                 raise InputError(cause, "Remove that line, and any like it.")
             return JsonRows(path, compression, label)
-        return Delimited(path, compression, self.options, label, self._new_path())
+        return Delimited(path, compression, self.options, label, self._new_path)
 
     def copy(self, stream: IO[bytes]) -> Path:
         """A temporary file with the stream's bytes."""
@@ -92,8 +91,7 @@ class _Opener:
         return path
 
     def _new_path(self) -> Path:
-        self.copies += 1
-        return self.scratch / str(self.copies)
+        return Path(self.cleanup.enter_context(tempfile.TemporaryDirectory())) / "copy"
 
     def _unzip(self, path: Path, label: str) -> Path | None:
         """The one table in a zip archive. None if the archive is a workbook."""

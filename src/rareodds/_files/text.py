@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -33,9 +33,16 @@ class Delimited(Source):
     untyped = True
 
     def __init__(
-        self, path: Path, compression: str | None, options: ReadOptions, label: str, scratch: Path
+        self,
+        path: Path,
+        compression: str | None,
+        options: ReadOptions,
+        label: str,
+        new_path: Callable[[], Path],
     ) -> None:
         self.path, self.compression, self.label = path, compression, label
+        #: Whether the file is known to have no malformed line.
+        self._sound = False
         with reading(label):
             self.encoding = codecs.lookup(options.encoding or self._detected_encoding()).name
             with self._text() as text:
@@ -48,26 +55,25 @@ class Delimited(Source):
             self.header, self.delimiter = list(self.dialect.header), self.dialect.delimiter
             self.types, self.nominal = [pa.string()] * len(self.header), self.dialect.nominal or ()
             if self.dialect.aligned or self.dialect.escape:
-                self._standardise(scratch)
+                self._standardise(new_path())
         #: After a whole pass: whether no row was blank, so that columns can be left unread.
         self._dense = False
 
     def read(self, columns: Sequence[int], wanted: Iterator[bool]) -> Batches:
-        start, dense, checked = 0, True, self.rows is not None
-        suspect = not checked and self._ends_in_quote()
+        start, dense = 0, True
+        suspect = not self._sound and self._ends_in_quote()
         with reading(self.label):
             batches = self._batches(columns if self._dense else ())
             for (parsed, done), following in pairwise(chain(batches, [None])):  # type: ignore[misc]
                 batch = parsed if self._dense else without_blank_rows(parsed)
                 dense &= batch.num_rows == parsed.num_rows
-                if not checked and (suspect or self._holds_quotes(batch)):
+                if not self._sound and (suspect or self._holds_quotes(batch)):
                     self._refuse_faults()
-                    checked = True
                 if self.rows is None:
                     refuse_odd_rows(self, batch.columns, start, is_last=following is None)
                 yield start, [batch[str(at)] for at in columns], done
                 start += batch.num_rows
-        self.rows, self._dense = start, dense
+        self.rows, self._dense, self._sound = start, dense, True
 
     def line(self, row: int) -> str:
         rows = (line for line, cells in self._records(False) if any(map(str.strip, cells)))
@@ -205,6 +211,7 @@ class Delimited(Source):
                 )
             if _UNDECODED in text:
                 raise self._undecoded(line)
+        self._sound = True
 
     def _undecoded(self, line: int) -> InputError:
         return InputError(
