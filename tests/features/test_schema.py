@@ -84,6 +84,7 @@ def test_leaks_and_ids_are_found_and_honest_columns_are_not():
     suspects = {
         "refunded_at": (np.where(y & (rng.random(len(y)) < 0.5), 5.0, np.nan), "label_leak"),
         "status": (np.where(y, "disputed", "settled"), "label_leak"),
+        "city": (rng.choice(["Berlin", "berlin.", "Rome"], len(y)), "similar_categories"),
         "loss": (y * rng.uniform(1, 9, len(y)), "label_leak"),
         "order_id": (rng.permutation(len(y)), "id_column"),
         "token": ([f"t{row}" for row in range(len(y))], "id_column"),

@@ -1,6 +1,7 @@
-"""Findings about columns: ids, and columns that give the label away."""
+"""Findings about columns: ids, stray spellings, and columns that give the label away."""
 
 import re
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,25 @@ def screen(X: Any, rows: Rows, schema: Schema) -> list[Finding]:
                 "What a model learns from it won't hold for new rows."
             )
             findings.append(Finding("id_column", "warning", message, "Drop it (--id or --drop)."))
+        elif pair := _spelled_twice(feature):
+            message = (
+                f"Column {feature.name!r} has both {pair[0]!r} and {pair[1]!r}, which count as "
+                "different categories."
+            )
+            remedy = "If they mean the same, spell them in one way."
+            findings.append(Finding("similar_categories", "warning", message, remedy))
     return findings
+
+
+def _spelled_twice(feature: Feature) -> tuple[str, str] | None:
+    """Two levels that differ only in letter case, a last full stop, or their Unicode form."""
+    seen: dict[str, str] = {}
+    # Among many values, such as ids, letter case may well count.
+    for level in feature.levels if feature.complete else ():
+        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        if first != level:
+            return first, level
+    return None
 
 
 def _giveaway(feature: Feature, values: Floats, y: Bools, weight: Floats) -> str | None:
