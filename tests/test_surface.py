@@ -86,6 +86,7 @@ def json_keys(payments):
         "sample": ("sample", data, *label, "--keep", 0.1, "--out", "s.csv"),
         "fit": ("fit", data, *quick, "--out", "m"),
         "info": ("info", "m"),
+        "report": ("report", "m", data),
         "predict": ("predict", "m", data, "--out", "p.parquet"),
         "calibrate": ("calibrate", scores, *label, *old, "--out", "c"),
         "correct": ("correct", scores, *old, "--trained-keep-rate", 0.1, "--out", "p.parquet"),

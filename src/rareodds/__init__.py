@@ -25,13 +25,20 @@ if _typing.TYPE_CHECKING:
     from rareodds._export.sql.scoring import to_sql as to_sql
     from rareodds._learners.boosted import BoostedTrees as BoostedTrees
     from rareodds._learners.forest import Forest as Forest
+    from rareodds._learners.logistic import Logistic as Logistic
     from rareodds._models.calibrator import Calibrator as Calibrator
     from rareodds._models.classifier import DownsampledClassifier as DownsampledClassifier
     from rareodds._workflows.comparison import Comparison as Comparison
     from rareodds._workflows.comparison import compare as compare
     from rareodds._workflows.evaluation import Evaluation as Evaluation
+    from rareodds._workflows.explanation import Explanation as Explanation
+    from rareodds._workflows.explanation import explain as explain
     from rareodds._workflows.judging import choose_threshold as choose_threshold
     from rareodds._workflows.judging import evaluate as evaluate
+    from rareodds._workflows.model_report import ModelReport as ModelReport
+    from rareodds._workflows.model_report import model_report as model_report
+    from rareodds._workflows.odds_ratios import OddsRatios as OddsRatios
+    from rareodds._workflows.odds_ratios import odds_ratios as odds_ratios
     from rareodds._workflows.scoring import scorer as scorer
     from rareodds._workflows.study import Study as Study
     from rareodds._workflows.study import study as study
@@ -50,10 +57,14 @@ _MODULES = {
     "_models.calibrator": ["Calibrator"],
     "_models.classifier": ["DownsampledClassifier"],
     "_learners.forest": ["Forest"],
+    "_learners.logistic": ["Logistic"],
     "_export.sql.scoring": ["to_sql"],
     "_workflows.comparison": ["Comparison", "compare"],
     "_workflows.evaluation": ["Evaluation"],
+    "_workflows.explanation": ["Explanation", "explain"],
     "_workflows.judging": ["choose_threshold", "evaluate"],
+    "_workflows.model_report": ["ModelReport", "model_report"],
+    "_workflows.odds_ratios": ["OddsRatios", "odds_ratios"],
     "_workflows.scoring": ["scorer"],
     "_workflows.study": ["Study", "study"],
     "_workflows.sweep": ["Sweep", "sweep"],

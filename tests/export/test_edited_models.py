@@ -1,5 +1,6 @@
 """Model files whose checksum is good and whose contents are not, and models that can't be saved."""
 
+import contextlib
 import copy
 import json
 import os
@@ -13,6 +14,7 @@ import pandas as pd
 import pytest
 
 import rareodds as ro
+from rareodds._core.errors import InputError
 from rareodds._export import archive
 
 from helpers import RELEASED, run
@@ -89,6 +91,11 @@ def sources(tmp_path_factory):
     model = ro.DownsampledClassifier(linear, random_state=0).fit(X, rng.random(2000) < X["a"] / 3)
     ro.save(model, folder / "linear")
     pairs = [(folder / "linear", X[:30])]
+    X = X.assign(c=rng.choice(list("xyz"), 2000), d=pd.date_range("2025", periods=2000, freq="h"))
+    for name, learner in {"logistic": ro.Logistic(), "forest": ro.Forest(5, max_depth=3)}.items():
+        model = ro.DownsampledClassifier(learner, keep=0.5, random_state=0)
+        ro.save(model.fit(X, rng.random(2000) < X["a"] / 3), folder / name)
+        pairs.append((folder / name, X[:30]))
     for file in sorted(RELEASED.glob("*.rareodds")):
         rows = pd.DataFrame(json.loads((RELEASED / f"{file.name[:8]}.json").read_text())["rows"])
         pairs.append((file, rows[:30].assign(score=0.5)))
@@ -152,6 +159,9 @@ def test_an_edited_file_is_refused_or_gives_probabilities(sources, seed):
         codes.add(code := run("info", "m", code=(0, 2)).code)
         if not code and not run("predict", "m", rows, "--out", "p.csv", code=(0, 2)).code:
             assert pd.read_csv("p.csv")["probability"].between(0, 1).all()
+            run("predict", "m", rows, "--reasons", 2, "--out", "p.csv", code=(0, 2))
+            with contextlib.suppress(InputError):
+                ro.model_report(ro.load("m"))
     assert codes == {0, 2}
 
 

@@ -68,6 +68,7 @@ LEARNERS = {
     "own": OwnLearner(),
     "boosted": ro.BoostedTrees(),
     "forest": ro.Forest(20, min_samples_leaf=5),
+    "own-logistic": ro.Logistic(),
     "lightgbm": lgb.LGBMClassifier(n_estimators=60, n_jobs=1),
     "lightgbm-stopping": lgb.LGBMClassifier(**STOPPING),
     "lightgbm-forest": lgb.LGBMClassifier(
@@ -184,7 +185,7 @@ def test_every_form_of_the_margin_gives_the_same_logits(learner, refit):
     if (own := margin.own_probabilities(X)) is not None:
         np.testing.assert_allclose(own[:, 1], expected, atol=1e-6)
     if (trees := margin.portable(training.schema)) is not None:
-        p = trees.ensemble.probability(trees.schema.transform(X), threads=1)
+        p = trees.probability(X, threads=1, owner="it")
         np.testing.assert_allclose(p, expected, rtol=1e-12)
 
 

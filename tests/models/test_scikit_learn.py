@@ -20,6 +20,8 @@ _SAMPLING = (
 
 
 def excused(estimator):
+    if isinstance(estimator, ro.Logistic):
+        return {}
     checks = {
         f"check_sample_weight_equivalence_on_{kind}_data": _SAMPLING for kind in ("dense", "sparse")
     }
@@ -34,6 +36,7 @@ def excused(estimator):
     [
         ro.BoostedTrees(n_jobs=1),
         ro.Forest(10, n_jobs=1),
+        ro.Logistic(),
         ro.DownsampledClassifier(n_jobs=1),
         ro.DownsampledClassifier(LogisticRegression(), keep=0.6, threshold=0.5, n_jobs=1),
     ],

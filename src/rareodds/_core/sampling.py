@@ -88,3 +88,15 @@ def spread_of_each(y: Bools, most: int) -> Ints:
     """The ascending positions of at most so many rows of each class, evenly spaced."""
     sides = np.flatnonzero(y), np.flatnonzero(~y)
     return np.sort(np.concatenate([s[:: len(s) // most + 1] for s in sides]))
+
+
+def in_proportion(size: Floats, count: int) -> tuple[Ints, Floats]:
+    """About so many rows, evenly spread, with chances in proportion to their size up to 1.
+
+    Returns their positions and those chances (systematic sampling).
+    """
+    if len(size) <= count:
+        return np.arange(len(size)), np.ones(len(size))
+    chance = np.minimum(1, size * (count / size.sum()))
+    index = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0))
+    return index, chance[index]

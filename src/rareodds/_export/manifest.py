@@ -8,12 +8,14 @@ from msgspec import Meta, Struct
 from rareodds._core.decision import Decision
 from rareodds._core.results import Finding
 from rareodds._features.columns import FeatureKind
+from rareodds._learners.linear import FURTHEST, MISSING
 
 # A keep rate of 1, or a threshold that flags nothing, may lie a rounding step beyond 1.
 _ROUNDING = 1e-9
 # The largest 32-bit float. No sum of numbers below it can overflow a double.
 _HUGE = 3.4e38
 
+Count = Annotated[int, Meta(gt=0, le=2**62)]
 Number = Annotated[float, Meta(ge=-_HUGE, le=_HUGE)]
 NonNegative = Annotated[float, Meta(ge=0, le=_HUGE)]
 Positive = Annotated[float, Meta(gt=0, le=_HUGE)]
@@ -82,13 +84,30 @@ class StoredScale(Struct):
     scale: Literal["probability", "logit"]
 
 
-class BareTrees(Struct):
+class StoredTerm(Struct):
+    slot: Annotated[int, Meta(ge=0)]
+    level: Annotated[int, Meta(ge=MISSING)] | None
+    coefficient: Number
+    half_width: NonNegative
+    mean: Number
+    trouble: Literal["", "separated", "collinear"]
+
+
+class StoredLinear(Struct):
+    intercept: Number
+    terms: list[StoredTerm]
+    references: tuple[Number, ...]
+    spreads: tuple[NonNegative, ...]
+
+
+class BareLearner(Struct, kw_only=True):
     schema: StoredSchema
-    trees: StoredTrees
+    trees: StoredTrees | None = None
+    linear: StoredLinear | None = None
 
 
-class StoredLearner(BareTrees):
-    kind: Literal["BoostedTrees", "Forest", "LGBMClassifier"]
+class StoredLearner(BareLearner):
+    kind: Literal["BoostedTrees", "Forest", "LGBMClassifier", "Logistic"]
     parameters: Threads
 
 
@@ -118,6 +137,38 @@ class StoredCurve(Struct):
             raise ValueError("the curve's knots don't rise, or don't each have a level")
 
 
+class StoredFacts(Struct):
+    rows: Count
+    positives: Count
+    table_keep_rate: Share
+    sampling: Literal["informed", "uniform", "none"]
+    held_out_by: Literal["rows", "groups", "time"]
+    seed: int
+    versions: dict[str, str]
+
+
+class StoredProfile(Struct):
+    name: str
+    kind: FeatureKind
+    missing: Probability
+    quantiles: tuple[float, ...]
+    levels: tuple[str, ...]
+    shares: tuple[Probability, ...]
+
+    def __post_init__(self) -> None:
+        far = self.kind == "datetime" and any(abs(each) > FURTHEST for each in self.quantiles)
+        if far or len(self.levels) != len(self.shares) or (self.levels and self.quantiles):
+            raise ValueError("a column's profile doesn't suit its kind")
+
+
+class StoredPopulation(Struct):
+    """A member of its own."""
+
+    columns: list[StoredProfile]
+    centres: tuple[Number, ...]
+    sizes: tuple[NonNegative, ...]
+
+
 class Manifest(Struct, tag_field="kind"):
     versions: dict[str, str]
     classes: StoredClasses
@@ -126,10 +177,14 @@ class Manifest(Struct, tag_field="kind"):
 
 class BoostedManifest(Manifest, tag="BoostedTrees"):
     parameters: Threads
-    learner: BareTrees
+    learner: BareLearner
 
 
 class ForestManifest(BoostedManifest, tag="Forest"):
+    pass
+
+
+class LogisticManifest(BoostedManifest, tag="Logistic"):
     pass
 
 
@@ -154,6 +209,10 @@ class ClassifierManifest(DecidingManifest, tag="DownsampledClassifier"):
     keep_rate: Share
     log_trained_keep_rate: Annotated[float, Meta(ge=-_HUGE, le=_ROUNDING)]
     pilot: StoredPilot | None
+    # Format 1 lacks it.
+    facts: StoredFacts | None = None
 
 
-AnyManifest = BoostedManifest | ForestManifest | CalibratorManifest | ClassifierManifest
+AnyManifest = (
+    BoostedManifest | ForestManifest | LogisticManifest | CalibratorManifest | ClassifierManifest
+)

@@ -10,17 +10,22 @@ from msgspec.structs import asdict
 
 from rareodds._core.curve import Curve
 from rareodds._core.labels import Labels
+from rareodds._core.pickling import known
 from rareodds._core.rules import budget_period, cuts_by_row, rule_from_dict
 from rareodds._export import manifest as m
 from rareodds._export.archive import INDICES, Document, Members, damaged, read_archive
+from rareodds._export.records import read_held_out, read_population
 from rareodds._features.feature import Feature
 from rareodds._features.schema import Schema
 from rareodds._features.value_rates import ValueRates
 from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
+from rareodds._learners.linear import PortableLinear, Term
 from rareodds._learners.portable import PortableMargin
+from rareodds._learners.protocol import Portable
 from rareodds._learners.tree_model import TreeModel
 from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import GivenScores
+from rareodds._models.record import FitFacts
 from rareodds._sampling.pilot import Pilot
 
 
@@ -64,22 +69,32 @@ def model_from(manifest: Document, members: Members) -> FittedModel:
 
 def _classifier(stored: m.ClassifierManifest, members: Members, labels: Labels) -> FittedModel:
     learner = stored.learner
-    return replace(
+    model = replace(
         _learner(learner, learner.kind, learner.parameters, members, labels),
         log_rate=stored.log_trained_keep_rate,
         pilot=None if stored.pilot is None else _pilot(stored.pilot, members),
         keep_rate=stored.keep_rate,
         sample_indices=np.cumsum(np.frombuffer(members[INDICES], "<i8")),
         n_jobs=stored.parameters.n_jobs,
+        facts=None if stored.facts is None else FitFacts(**asdict(stored.facts)),
+        held_out=read_held_out(members),
     )
+    population = read_population(model, members)
+    return replace(model, population=None if population is None else known(population))
 
 
 def _learner(
-    stored: m.BareTrees, kind: str, threads: m.Threads, members: Members, labels: Labels
+    stored: m.BareLearner, kind: str, threads: m.Threads, members: Members, labels: Labels
 ) -> FittedModel:
     schema = _schema(stored.schema, members)
-    trees = PortableTrees(_trees(stored.trees, members, schema), schema)
-    margin = PortableMargin(trees, labels, kind, threads.n_jobs)
+    learnt: Portable
+    if kind == "Logistic" and stored.linear is not None:
+        learnt = _linear(stored.linear, schema)
+    elif kind != "Logistic" and stored.trees is not None:
+        learnt = PortableTrees(_trees(stored.trees, members, schema), schema)
+    else:
+        raise ValueError(f"the {kind} has learnt nothing")
+    margin = PortableMargin(learnt, labels, kind, threads.n_jobs)
     return FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
 
 
@@ -111,3 +126,10 @@ def _trees(stored: m.StoredTrees, members: Members, schema: Schema) -> TreeEnsem
     for model in models:
         model.validate(len(schema.slots), raw=stored.kind == "boosted")
     return TreeEnsemble(models, stored.member, stored.kind, stored.intercept)
+
+
+def _linear(stored: m.StoredLinear, schema: Schema) -> PortableLinear:
+    terms = tuple(Term(**asdict(term)) for term in stored.terms)
+    linear = PortableLinear(schema, stored.intercept, terms, stored.references, stored.spreads)
+    linear.validate()
+    return linear

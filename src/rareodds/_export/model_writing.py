@@ -1,7 +1,6 @@
 """A fitted model as JSON and LightGBM's text, with no pickle and no code."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -20,20 +19,20 @@ from rareodds._export.archive import (
 from rareodds._export.model_reading import model_from
 from rareodds._export.parameters import describe, unsaveable
 from rareodds._export.proof import prove_same
+from rareodds._export.records import record_members
 from rareodds._features.schema import Schema
 from rareodds._features.value_rates import ValueRates
-from rareodds._learners.ensemble import TreeEnsemble
+from rareodds._learners.ensemble import PortableTrees, TreeEnsemble
 from rareodds._models.fitted import FittedModel
+from rareodds._models.record import library_versions
 from rareodds._sampling.pilot import Pilot
-
-_LIBRARIES = ("rareodds", "lightgbm", "numpy", "scikit-learn")
 
 
 def write_model(path: Path, model: FittedModel, estimator: Document) -> None:
     """Write the model, once it is found to load and score the same, and its estimator."""
     members: Members = {}
     manifest = {
-        "versions": {name: version(name) for name in _LIBRARIES},
+        "versions": library_versions(),
         **estimator,
         "classes": _classes(model.labels.classes),
         "source": model.source,
@@ -83,7 +82,9 @@ def _classifier(model: FittedModel, members: Members) -> Document:
         "keep_rate": model.keep_rate,
         "log_trained_keep_rate": model.log_rate,
         "pilot": model.pilot and _pilot(model.pilot, members),
+        "facts": model.facts and vars(model.facts),
     }
+    members |= record_members(model)
     members[INDICES] = np.diff(model.sample_indices, prepend=0).astype("<i8").tobytes()
     return document
 
@@ -91,10 +92,12 @@ def _classifier(model: FittedModel, members: Members) -> Document:
 def _learner(model: FittedModel, members: Members) -> Document:
     if (portable := model.portable()) is None:
         raise unsaveable(model.margin.shown()[0])
-    return {
-        "schema": _schema(portable.schema, members),
-        "trees": _trees(portable.ensemble, members),
-    }
+    document = {"schema": _schema(portable.schema, members)}
+    if isinstance(portable, PortableTrees):
+        return document | {"trees": _trees(portable.ensemble, members)}
+    linear = fields_alone(portable) | {"terms": [vars(term) for term in portable.terms]}
+    del linear["schema"]
+    return document | {"linear": linear}
 
 
 def _pilot(pilot: Pilot, members: Members) -> Document:

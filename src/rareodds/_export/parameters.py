@@ -9,11 +9,15 @@ from rareodds._export.archive import Document
 from rareodds._learners.boosted import BoostedTrees
 from rareodds._learners.forest import Forest
 from rareodds._learners.lightgbm import LightGBMLearner
+from rareodds._learners.logistic import Logistic
 from rareodds._learners.scikit_margins import last_step
 from rareodds._models.calibrator import Calibrator
 from rareodds._models.classifier import DownsampledClassifier
 
-_OURS = {kind.__name__: kind for kind in (DownsampledClassifier, Calibrator, BoostedTrees, Forest)}
+_OURS = {
+    kind.__name__: kind
+    for kind in (DownsampledClassifier, Calibrator, BoostedTrees, Forest, Logistic)
+}
 LIGHTGBM = "LGBMClassifier"
 
 
@@ -32,7 +36,7 @@ def describe(estimator: Any) -> Document:
             params[name] = rule_to_dict(value)
         elif isinstance(value, dt.timedelta):
             params[name] = f"{value.total_seconds():f}s"
-        elif all(
+        elif (name == "monotonic_cst" and isinstance(value, dict)) or all(
             isinstance(plain(v), str | int | float | None)
             for v in (value if isinstance(value, list | tuple) else [value])
         ):
@@ -62,6 +66,6 @@ def unsaveable(estimator: Any) -> InputError:
     inside = f" of {type(last_step(estimator)).__name__}" if name == "Pipeline" else ""
     return InputError(
         f"A {name}{inside} can't be saved in a model file, which holds no code.",
-        "Keep the fitted model with joblib.dump, or use BoostedTrees, Forest or LGBMClassifier "
-        "inside a DownsampledClassifier.",
+        "Keep the fitted model with joblib.dump, or use BoostedTrees, Forest, Logistic or "
+        "LGBMClassifier inside a DownsampledClassifier.",
     )

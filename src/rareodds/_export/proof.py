@@ -14,6 +14,7 @@ from rareodds._features.feature import Feature
 from rareodds._features.frames import as_frame
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.portable import PortableMargin
+from rareodds._learners.protocol import Portable
 from rareodds._models.fitted import FittedModel
 
 # Enough rows to meet nearly every split that matters, and fewer where they are very wide.
@@ -53,16 +54,20 @@ def prove_same(model: FittedModel, exported: FittedModel, where: str) -> None:
         )
 
 
-def _trial_rows(trees: PortableTrees, empty: Any) -> Any:
+def _trial_rows(learnt: Portable, empty: Any) -> Any:
     """Rows on and beside the splits, with every level and with gaps; like `empty`, if given."""
-    schema, plain, rng = trees.schema, trees.ensemble.plain(), np.random.default_rng(0)
+    schema, rng = learnt.schema, np.random.default_rng(0)
+    if isinstance(learnt, PortableTrees):
+        read, cuts = learnt.ensemble.plain().feature, learnt.ensemble.plain().threshold
+    else:
+        read, cuts = np.arange(len(schema.slots)), np.array(learnt.references)
     count = int(np.clip(_CELLS // len(schema.features), 2, _ROWS))
-    order = np.argsort(plain.feature, kind="stable")
-    starts = np.searchsorted(plain.feature[order], np.arange(len(schema.slots) + 1))
+    order = np.argsort(read, kind="stable")
+    starts = np.searchsorted(read[order], np.arange(len(schema.slots) + 1))
     columns, slot = {}, 0
     for feature in schema.features:
         own = order[starts[slot] : starts[slot + bool(feature.width)]]
-        values = _candidates(feature, plain.threshold[own])
+        values = _candidates(feature, cuts[own])
         columns[feature.name] = [values[at] for at in rng.integers(len(values), size=count)]
         slot += feature.width
     if empty is not None:

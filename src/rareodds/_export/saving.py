@@ -11,16 +11,16 @@ from rareodds._export.model_reading import read_model
 from rareodds._export.model_writing import write_model
 from rareodds._export.parameters import LIGHTGBM, describe, rebuild, unsaveable
 from rareodds._learners.boosted import BoostedTrees
-from rareodds._learners.builtin import TreeMargin, hold_trees
+from rareodds._learners.builtin import BuiltinMargin, hold
 from rareodds._models.views import Estimator, adopt, model_of
 
 
 def save(model: Estimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted model to one file, which every later release opens.
 
-    It takes a `Calibrator`, `BoostedTrees`, `Forest`, and a `DownsampledClassifier` of those two
-    or of a LightGBM classifier. It refuses a model that would score otherwise once loaded. An
-    earlier file at `path` stays whole if writing fails.
+    It takes a `Calibrator`, `BoostedTrees`, `Forest`, `Logistic`, and a `DownsampledClassifier` of
+    those three or of a LightGBM classifier. It refuses a model that would score otherwise once
+    loaded. An earlier file at `path` stays whole if writing fails.
     """
     if isinstance(model, str | os.PathLike):
         raise InputError("save got a path first.", "Call save(model, path).")
@@ -37,9 +37,9 @@ def load(path: str | os.PathLike[str]) -> Any:
         learner = estimator if model.decision is None else _learner(manifest)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise damaged(Path(path), f"its parameters ({type(error).__name__}: {error})") from error
-    if (trees := model.portable()) is not None:
-        hold_trees(learner, trees, model.labels.classes)
-        model = replace(model, margin=TreeMargin(learner, model.labels))
+    if (learnt := model.portable()) is not None:
+        hold(learner, learnt, model.labels.classes)
+        model = replace(model, margin=BuiltinMargin(learner, model.labels))
     if model.decision is not None:
         adopt(estimator, model)
     return estimator

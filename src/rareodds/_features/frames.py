@@ -11,7 +11,7 @@ from scipy import sparse
 from rareodds._core import checks
 from rareodds._core.errors import InputError
 from rareodds._core.types import Ints
-from rareodds._features.columns import Column
+from rareodds._features.columns import Column, level_text
 
 
 def as_frame(X: Any) -> "nw.DataFrame[Any] | None":
@@ -107,6 +107,11 @@ class Header:
             return cls(len(X[0]))
         return cls()
 
+    @property
+    def columns(self) -> list[str]:
+        """The names, or those that columns go by where X has none."""
+        return self.names or [f"x{at}" for at in range(self.width or 0)]
+
     def typed_as(self, X: Any) -> "Header":
         """The header that can build tables like X."""
         if not hasattr(X, "shape") or self.width is None:
@@ -150,7 +155,10 @@ def _series_like(like: Any, values: list[Any]) -> Any:
         series = type(native)(values, dtype=object, name=like.name)
         kind = "boolean" if native.dtype == bool and series.hasnans else native.dtype
         if native.dtype == "category":
-            series = series.where(series.isin(native.dtype.categories))
+            # A category is matched by its text, so that "7" is 7.
+            known = {level_text(level): level for level in native.dtype.categories}
+            levels = [None if value is None else known.get(level_text(value)) for value in values]
+            series = type(native)(levels, dtype=object, name=like.name)
         return nw.from_native(series.astype(kind), series_only=True)
     return nw.new_series(like.name, values, dtype, backend=like.implementation)
 

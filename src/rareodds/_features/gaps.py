@@ -1,13 +1,15 @@
 """Missing values in a column that had none in training, which count as its typical value."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from rareodds._core.errors import listed
 from rareodds._core.types import Bools, Floats
+from rareodds._features.feature import NewLevelsWarning
 from rareodds._features.matrices import Encoded
 
 # Enough for a median.
@@ -26,6 +28,15 @@ class NewGapsWarning(UserWarning):
             f"Values are missing in {listed(self.columns, 3)}, where the rows that trained the "
             "model had none missing. They count as the column's median."
         )
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Score rows without warning of their new gaps and levels."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NewGapsWarning)
+        warnings.simplefilter("ignore", NewLevelsWarning)
+        yield
 
 
 def has_gaps(rows: Encoded) -> Bools:

@@ -15,7 +15,7 @@ from scipy import sparse
 from rareodds._core.errors import InputError, unknown_column
 from rareodds._core.pickling import fields_alone
 from rareodds._core.threads import in_parallel
-from rareodds._core.types import Floats
+from rareodds._core.types import Floats, Ints
 from rareodds._features import gaps
 from rareodds._features.columns import Column
 from rareodds._features.feature import Feature, NewLevelsWarning
@@ -83,6 +83,11 @@ class Schema:
     def slots(self) -> list[tuple[Feature, int]]:
         """For each matrix column, its feature and its part of that feature."""
         return [(feature, part) for feature in self.features for part in range(feature.width)]
+
+    @property
+    def owners(self) -> Ints:
+        """For each matrix column, the position of its feature."""
+        return np.repeat(np.arange(len(self.features)), [f.width for f in self.features])
 
     @property
     def categorical(self) -> list[int]:
@@ -243,6 +248,7 @@ def _source(X: Any, least: int) -> Any:
 def _columns(source: Any) -> list[Column]:
     if isinstance(source, list):
         return source
+    source = source.toarray() if sparse.issparse(source) else source
     return [Column(f"x{j}", source[:, j]) for j in range(source.shape[1])]
 
 

@@ -97,5 +97,5 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
                 raise InputError(
                     f"The output {output} would {'overwrite' if same else 'become part of'} the "
                     f"input {source}.",
-                    "Give --out another name.",
+                    "Give the output another name.",
                 )

@@ -104,7 +104,7 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 def defused(text: str) -> str:
     """Text of our own making that no spreadsheet will run."""
-    return str(_defuse(pa.array([text]))[0].as_py())
+    return str(defused_cells(pa.array([text]))[0].as_py())
 
 
 @contextmanager
@@ -132,7 +132,7 @@ def _parquet(sink: Any, schema: pa.Schema) -> Iterator[Write]:
         flush()
 
 
-def _defuse(cells: pa.Array) -> pa.Array:
+def defused_cells(cells: pa.Array) -> pa.Array:
     risky = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
 
@@ -161,7 +161,7 @@ def _cells(column: pa.ChunkedArray, output: Output) -> pa.Array:
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         cells = pc.replace_substring(cells, ".", ",") if output.decimal == "," else cells
     elif (output.excel or output.defuse) and not pa.types.is_primitive(kind):
-        cells = _defuse(cells)
+        cells = defused_cells(cells)
     return pc.fill_null(cells, "") if cells.null_count else cells
 
 

@@ -1,6 +1,6 @@
 """Gradient-boosted trees, the default learner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,13 +11,17 @@ from rareodds._core.draws import draw_seed
 from rareodds._core.errors import InputError
 from rareodds._core.metrics import entropy
 from rareodds._core.threads import in_parallel
-from rareodds._learners.builtin import TreeClassifier, TreeLearner
+from rareodds._core.types import Bools
+from rareodds._features.frames import column_names
+from rareodds._features.schema import Schema
 from rareodds._learners.conventions import whole_number
 from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
 from rareodds._learners.growing import EarlyStopping, automatic_feature_share, grow
+from rareodds._learners.monotone import read_directions
 from rareodds._learners.offsets import base_margin
 from rareodds._learners.protocol import SCARCE, Folds, Route
+from rareodds._learners.tree_learner import TreeClassifier, TreeLearner
 from rareodds._learners.tree_model import TreeModel
 
 # Where early stopping has no rows to go by, more trees than this would mostly fit noise.
@@ -58,6 +62,10 @@ class BoostedTrees(TreeClassifier):
         stop on the rows that are held out for the curve, which that classifier's `cv` sets.
     n_iter_no_change : int or "auto"
         How many trees without gain end the training. "auto" is 1.5 over the learning rate.
+    monotonic_cst : dict or list, optional
+        1 for a column of numbers with which the probability may only rise, and -1 for one with
+        which it may only fall: by name, or one entry for each column with 0 for none. That is the
+        event's probability inside a `DownsampledClassifier`, and else that of ``classes_[1]``.
     categorical_features : names, positions or a boolean mask, optional
         Columns of numbers to treat as categories. Text always is.
     ignored_features : list of names, optional
@@ -85,6 +93,7 @@ class BoostedTrees(TreeClassifier):
         early_stopping: bool = True,
         validation_fraction: float = 0.2,
         n_iter_no_change: int | str = "auto",
+        monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
         categorical_features: Sequence[str | int] | None = None,
         ignored_features: Sequence[str] | None = None,
         target_encoding: bool = True,
@@ -102,11 +111,15 @@ class BoostedTrees(TreeClassifier):
         self.early_stopping = early_stopping
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
+        self.monotonic_cst = monotonic_cst
         self.categorical_features = categorical_features
         self.ignored_features = ignored_features
         self.target_encoding = target_encoding
         self.n_jobs = n_jobs
         self.random_state = random_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"monotonic_cst": None} | state)
 
     def _learner(self) -> "BoostingLearner":
         return BoostingLearner(self)
@@ -131,6 +144,16 @@ class BoostingLearner(TreeLearner):
             raise InputError(
                 f"l2_regularization can't be {own.l2_regularization!r}.", "Give 0 or more."
             )
+
+    def schema(self, X: Any, y: Bools | None = None) -> Schema:
+        """A constraint is checked here, before a pilot is trained in vain."""
+        schema = super().schema(X)
+        read_directions(self.estimator.monotonic_cst, column_names(X) or schema.names, schema)
+        return schema
+
+    def directions(self, encoded: EncodedSet) -> list[int]:
+        given = read_directions(self.estimator.monotonic_cst, encoded.columns, encoded.schema)
+        return [given.get(feature.name, 0) for feature, _ in encoded.schema.slots]
 
     def folds(self, usual: Folds) -> Folds:
         # Two models side by side take little longer than one does on two threads.

@@ -9,9 +9,11 @@ import numpy as np
 
 from rareodds._core.labels import Labels
 from rareodds._core.types import Bools
-from rareodds._features.frames import with_column
+from rareodds._features.frames import Header, with_column
 from rareodds._features.schema import Schema
 from rareodds._learners.boosters import BoosterLearner, BoosterMargin
+from rareodds._learners.explainers.boosters import CatBoostExplainer
+from rareodds._learners.protocol import Explainer
 from rareodds._learners.scikit import Examples, copy_of
 from rareodds._learners.scikit_margins import EstimatorMargin
 
@@ -102,6 +104,14 @@ class CatBoostProbabilityMargin(EstimatorMargin):
 
     def readable(self, X: Any) -> Any:
         return _with_gaps_named(X, self.estimator.get_cat_feature_indices())
+
+    def explainers(self, schema: Schema | None, header: Header) -> list[Explainer]:
+        own = self.estimator
+        # Its JSON can't hold a model of texts or embeddings.
+        if own.get_text_feature_indices() or own.get_embedding_feature_indices():
+            return []
+        intercept = getattr(self, "intercept", None)
+        return [CatBoostExplainer(own, header.columns, intercept, self.readable)]
 
 
 @dataclass(frozen=True)

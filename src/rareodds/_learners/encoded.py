@@ -24,6 +24,8 @@ class EncodedSet:
     """A training set as a matrix. `y`, `weight` and `offset` are of the rows that train."""
 
     schema: Schema
+    #: All of X's columns, of which the schema may read only some.
+    columns: list[str]
     splits: Sequence[Split]
     #: The positions of the rows that train.
     used: Ints
@@ -55,6 +57,7 @@ class EncodedSet:
         )
         return cls(
             schema=schema,
+            columns=frames.column_names(training.X) or schema.names,
             splits=training.splits,
             used=used,
             y=training.second_class[used],

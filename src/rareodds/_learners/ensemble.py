@@ -85,16 +85,17 @@ class TreeEnsemble:
     def _mean(self, outputs: Any) -> Any:
         """Of arrays, or of numbers."""
         total = 0.0
-        for share, output in zip(self._shares, outputs, strict=True):
+        for share, output in zip(self.shares, outputs, strict=True):
             total = total + share * output
-        mean = total / sum(self._shares) + self.intercept
+        mean = total / sum(self.shares) + self.intercept
         if self.kind == "forest":
             # Pure leaves come out up to 1e-7 off 0 and 1, which would break ties at random.
             mean = np.round(mean, 6)
         return np.clip(mean, 0, 1) if self.forest else mean
 
     @cached_property
-    def _shares(self) -> list[int]:
+    def shares(self) -> list[int]:
+        """Each model's weight in the average."""
         return [model.count if self.kind == "forest" else 1 for model in self.models]
 
     @cached_property
@@ -126,6 +127,15 @@ class PortableTrees:
         """The second class's logit, with warnings of what is new in X."""
         return self.ensemble.margin(self.encode(X, threads, owner), threads)
 
+    def probability(self, X: Any, threads: int, owner: str) -> Floats:
+        """The second class's probability."""
+        return self.ensemble.probability(self.encode(X, threads, owner), threads)
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the logits come from probabilities."""
+        return self.ensemble.forest
+
     def encode(self, X: Any, threads: int, owner: str) -> Encoded:
         """X as the trees read it."""
         return self.schema.encode(X, owner=owner, report=True, threads=threads)
@@ -133,6 +143,5 @@ class PortableTrees:
     def importances(self) -> Floats:
         """Each column's share of the gain of all splits."""
         gains = np.sum([model.gains() for model in self.ensemble.models], axis=0)
-        widths = [feature.width for feature in self.schema.features]
-        totals = np.bincount(np.repeat(np.arange(len(widths)), widths), gains)
+        totals = np.bincount(self.schema.owners, gains, len(self.schema.features))
         return totals / (totals.sum() or 1)

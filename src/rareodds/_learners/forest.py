@@ -7,11 +7,11 @@ import numpy as np
 
 from rareodds._core.draws import draw_seed
 from rareodds._core.threads import in_parallel
-from rareodds._learners.builtin import TreeClassifier, TreeLearner
 from rareodds._learners.encoded import EncodedSet
 from rareodds._learners.ensemble import TreeEnsemble
 from rareodds._learners.growing import grow
 from rareodds._learners.protocol import Folds, Route
+from rareodds._learners.tree_learner import TreeClassifier, TreeLearner
 from rareodds._learners.tree_model import TreeModel
 
 # The share of distinct rows in a bootstrap sample.

@@ -11,13 +11,22 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from rareodds._core.contributions import Contributions
 from rareodds._core.labels import Labels
+from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
 from rareodds._core.splits import Split
 from rareodds._core.types import Bools, Floats, Ints
+from rareodds._features.frames import Header
 from rareodds._features.schema import Schema
 from rareodds._features.value_counts import SampleCounts
 from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.explainers.linear import LinearExplainer
+from rareodds._learners.explainers.trees import TreeExplainer
+from rareodds._learners.linear import PortableLinear
+
+#: What a learner has learnt, in a form that holds no code.
+Portable = PortableTrees | PortableLinear
 
 #: Up to this many positives, holding some out for good would cost more than four fits do.
 SCARCE = 3000
@@ -75,6 +84,10 @@ class TrainingSet:
     counts: SampleCounts | None = None
     #: The rows of the table from which these were sampled, if they were.
     drawn_from: int = 0
+    #: The log of the share of the population's negatives that train.
+    log_keep_rate: float = 0.0
+    #: Rows of one group are not independent.
+    groups: Ints | None = None
 
     def usable(self, side: Bools) -> Ints:
         """The positions of the rows on one side of a split that may be learnt from."""
@@ -89,6 +102,20 @@ class TrainingSet:
     def second_class_offset(self) -> Floats | None:
         """The offsets of that class's logit."""
         return None if self.offset is None else self.offset * self.labels.sign
+
+
+class Explainer(Protocol):
+    """Splits the second class's logit among the columns."""
+
+    @property
+    def names(self) -> list[str]:
+        """Those columns."""
+
+    def weigh(self, X: Any, weight: Floats, threads: int) -> Floats:
+        """The weight of its leaves in the population that these rows stand for."""
+
+    def contributions(self, X: Any, leaves: Floats | None, threads: int) -> Contributions:
+        """Set against leaves of these weights, or else against the rows that it was trained on."""
 
 
 class Margin(Protocol):
@@ -125,9 +152,16 @@ class Margin(Protocol):
         """Both classes' probabilities as it gives them itself, if those stand for `logits`."""
         return None
 
-    def portable(self, schema: Schema | None) -> PortableTrees | None:
+    def portable(self, schema: Schema | None) -> Portable | None:
         """The form in which it is saved and exported, if it has one."""
         return None
+
+    def explainers(self, schema: Schema | None, header: Header) -> list[Explainer]:
+        """One for each of the logits that it averages. None at all if it can't be explained."""
+        learnt = self.portable(schema)
+        if isinstance(learnt, PortableLinear):
+            return [LinearExplainer(learnt)]
+        return [TreeExplainer(learnt)] if learnt and learnt.ensemble.is_plain else []
 
     def on_one_thread(self) -> "Margin":
         """The same function, for a process that has one core."""
@@ -143,7 +177,7 @@ class LearnerFit:
     """For each split the member that was blind to its held-out rows, and what may ship."""
 
     members: list[Member]
-    #: The average of the members, as `average_of` gives it.
+    #: The average of the members, as `average_of` gives it, unless the learner `is_calibrated`.
     margin: Margin
     #: One more fit, on the whole sample. It ships only if it is found to score as they do.
     refit: Margin | None = None
@@ -151,6 +185,7 @@ class LearnerFit:
     blind: Member | None = None
     #: If it fitted several models where one would do without rareodds: the seconds of one.
     seconds_of_one: float | None = None
+    findings: Sequence[Finding] = ()
 
 
 @runtime_checkable
@@ -184,6 +219,11 @@ class Learner(Protocol):
     def gives_probabilities(self) -> bool:
         """Whether its margin is meant as a logit, and not only as a ranking."""
         return True
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether it fits the population's own likelihood, so that the formula is all it needs."""
+        return False
 
     def prepared(self, seed: int, n_jobs: int | None) -> "Learner":
         """Check it, and give it this seed and these threads wherever it has none of its own."""

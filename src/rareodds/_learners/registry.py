@@ -10,6 +10,7 @@ from rareodds._learners.composite import PipelineLearner, WrapperLearner
 from rareodds._learners.forest import ForestLearner
 from rareodds._learners.lightgbm import LightGBMLearner
 from rareodds._learners.local import LocalLearner
+from rareodds._learners.logistic import LogisticLearner
 from rareodds._learners.protocol import Learner
 from rareodds._learners.scikit import ScikitLearner
 from rareodds._learners.xgboost import XGBoostLearner
@@ -17,6 +18,7 @@ from rareodds._learners.xgboost import XGBoostLearner
 _ADAPTERS = (
     BoostingLearner,
     ForestLearner,
+    LogisticLearner,
     LightGBMLearner,
     XGBoostLearner,
     CatBoostLearner,

@@ -47,6 +47,7 @@ class TreeModel:
         if not self.is_plain(raw):
             native_text(self.text)
         self.gains()
+        self.training_rows()
 
     @cached_property
     def count(self) -> int:
@@ -74,12 +75,23 @@ class TreeModel:
         """LightGBM's own raw scores or predictions. Its own threads would hang after a fork."""
         return self._booster.predict(matrix, raw_score=raw, num_threads=1)
 
+    def leaves(self, matrix: Any) -> Any:
+        """The leaf that each row reaches in each tree."""
+        return self._booster.predict(matrix, pred_leaf=True, num_threads=1)
+
     def gains(self) -> Floats:
         """The gain of each feature's splits."""
-        gains = " ".join(re.findall(r"\nsplit_gain=(.*)", self.text)).split()
+        return np.bincount(self.trees.feature, self._sizes("split_gain"), self.width).astype(float)
+
+    def training_rows(self) -> Floats:
+        """How many training rows each leaf held. All alike if the text doesn't say."""
+        counts, leaves = self._sizes("leaf_count"), len(self.trees.value)
+        return counts if len(counts) == leaves else np.ones(leaves)
+
+    def _sizes(self, key: str) -> Floats:
+        words = " ".join(re.findall(rf"\n{key}=(.*)", self.text)).split()
         # LightGBM holds a gain as a 32-bit float, so a larger one is infinite.
-        finite = np.nan_to_num(np.array(gains, float)).clip(0, np.finfo(np.float32).max)
-        return np.bincount(self.trees.feature, finite, self.width).astype(float)
+        return np.asarray(np.nan_to_num(np.array(words, float)).clip(0, np.finfo(np.float32).max))
 
     @cached_property
     def _header(self) -> dict[str, str]:

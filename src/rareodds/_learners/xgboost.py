@@ -1,4 +1,4 @@
-"""XGBoost's own classifier as a learner. XGBoost itself is never imported here."""
+"""XGBoost's own classifier as a learner. XGBoost is imported only once a user has done so."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,11 +7,13 @@ import numpy as np
 
 from rareodds._core.labels import Labels
 from rareodds._core.types import Array
-from rareodds._features.frames import count_rows
+from rareodds._features.frames import Header, count_rows
+from rareodds._features.schema import Schema
 from rareodds._learners.boosters import BoosterLearner, BoosterMargin
-from rareodds._learners.protocol import TrainingSet
+from rareodds._learners.explainers.boosters import XGBoostExplainer
+from rareodds._learners.protocol import Explainer, TrainingSet
 from rareodds._learners.scikit import Examples
-from rareodds._learners.scikit_margins import EstimatorMargin
+from rareodds._learners.scikit_margins import EstimatorMargin, RawMargin
 
 
 class XGBoostLearner(BoosterLearner):
@@ -44,11 +46,28 @@ class XGBoostLearner(BoosterLearner):
     def margin(self, labels: Labels, intercept: float | None, X: Any) -> EstimatorMargin:
         if self.adds_up_to_logit:
             return XGBoostMargin(self.estimator, labels, intercept)
-        return super().margin(labels, intercept, X)
+        margin = super().margin(labels, intercept, X)
+        kind = XGBoostRawMargin if isinstance(margin, RawMargin) else XGBoostProbabilityMargin
+        return kind(self.estimator, labels)
 
 
 @dataclass(frozen=True)
-class XGBoostMargin(BoosterMargin):
+class XGBoostProbabilityMargin(EstimatorMargin):
+    """Its own probabilities."""
+
+    def explainers(self, schema: Schema | None, header: Header) -> list[Explainer]:
+        if self.estimator.get_params().get("booster") == "gblinear":
+            return []
+        return [XGBoostExplainer(self.estimator, header.columns, getattr(self, "intercept", None))]
+
+
+@dataclass(frozen=True)
+class XGBoostRawMargin(RawMargin, XGBoostProbabilityMargin):
+    """Its own logits."""
+
+
+@dataclass(frozen=True)
+class XGBoostMargin(BoosterMargin, XGBoostProbabilityMargin):
     """Trees that add up to a logit."""
 
     def sum_of_trees(self, X: Any) -> Any:

@@ -17,6 +17,7 @@ from rareodds._learners.conventions import binary_target
 from rareodds._learners.registry import as_learner
 from rareodds._models.fitted import FittedModel
 from rareodds._models.fitting import fit
+from rareodds._models.importances import importances_of
 from rareodds._models.views import ModelHolder, adopt, model_of, warn_of
 from rareodds._sampling.memory import MemoryRows, without_keep_rate
 from rareodds._sampling.settings import Settings
@@ -28,7 +29,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
     Parameters
     ----------
     estimator : classifier, optional
-        `BoostedTrees` by default. `Forest`, or any unfitted scikit-learn classifier or Pipeline.
+        `BoostedTrees` by default. `Forest`, `Logistic`, or any unfitted scikit-learn classifier.
     keep, ratio : float, optional
         The share of the negatives to keep, or the negatives to keep per positive. With neither,
         two to four per positive and at least 10,000 are kept, or all if that saves little.
@@ -37,7 +38,7 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         informed wherever the pilot can read X and the learner can be given such a sample.
     calibration : {"auto", "formula", "platt", "beta", "isotonic", "none"}
         How scores become population probabilities. "auto" is a beta curve held toward the
-        formula. "none" leaves them on the sampled scale.
+        formula, and for `Logistic` the formula itself. "none" leaves them on the sampled scale.
     threshold : "f1", float or rule
         Where `predict` flags. A rule is applied to held-out scores of the training rows.
     pos_label : label, optional
@@ -165,6 +166,15 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         model = model_of(self)
         p = self.predict_proba(X)[:, model.labels.index]
         return model.labels.of(model.flags(p, X))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column of X's share of what the learner gains from the columns.
+
+        That is the gain of the splits for boosted trees, the mean size of the contributions for
+        `Forest`, and the spread of the effects for `Logistic`. Any other learner gives its own.
+        """
+        return importances_of(model_of(self))
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. With no estimator, ``estimator__max_depth`` is that of `BoostedTrees`."""

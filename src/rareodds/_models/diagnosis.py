@@ -40,7 +40,7 @@ def about_route(route: Route, name: str) -> list[Finding]:
             f"The informed sample hides what the pilot knew, so the pilot is part of the score, "
             f"and {name}'s own importances don't describe the population."
         )
-        remedy = 'To interpret the learner, use sampling="uniform".'
+        remedy = 'Use rareodds.explain, which covers the pilot too, or sampling="uniform".'
         return [Finding("distorted_importances", "info", message, remedy)]
     return []
 

@@ -14,7 +14,7 @@ from rareodds._core.decision import Decision
 from rareodds._core.errors import InputError, unknown_column
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
-from rareodds._core.pickling import fields_alone
+from rareodds._core.pickling import Deferred, fields_alone
 from rareodds._core.results import Finding
 from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
 from rareodds._core.threads import by_blocks, count_threads
@@ -24,9 +24,10 @@ from rareodds._features.records import Record, as_records, table_of
 from rareodds._features.rule_inputs import flag_by_costs
 from rareodds._features.schema import Schema
 from rareodds._learners.ensemble import PortableTrees
-from rareodds._learners.protocol import Margin
+from rareodds._learners.protocol import Margin, Portable
 from rareodds._learners.scorer import start_up
 from rareodds._models.given_scores import GivenScores, read_trained_rates
+from rareodds._models.record import FitFacts, HeldScores, Population
 from rareodds._sampling.pilot import Pilot
 
 # Up to this many records, arrays take longer than they save.
@@ -65,6 +66,10 @@ class FittedModel:
     source: Mapping[str, str] = field(default_factory=dict)
     #: The threads of the pilot and the curve.
     n_jobs: int | None = None
+    #: A bare learner has none of these, nor has a model of release 0.1.
+    population: Deferred[Population] | None = None
+    facts: FitFacts | None = None
+    held_out: HeldScores | None = None
 
     def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
@@ -103,7 +108,7 @@ class FittedModel:
     @cached_property
     def _record_trees(self) -> PortableTrees | None:
         with suppress(InputError):
-            if (trees := self.portable()) is not None and trees.ensemble.is_plain:
+            if isinstance(trees := self.portable(), PortableTrees) and trees.ensemble.is_plain:
                 return trees
         return None
 
@@ -170,12 +175,13 @@ class FittedModel:
         rate: float | str = self.given_scores.rate_or_default(named)
         return rate
 
-    def portable(self) -> PortableTrees | None:
-        """The margin as trees that hold no code, if it can be."""
+    def portable(self) -> Portable | None:
+        """The margin in a form that holds no code, if it can be."""
         return self.margin.portable(self.schema)
 
     def on_one_thread(self) -> "FittedModel":
-        """The same model, for a process that has one core."""
-        return replace(self, margin=self.margin.on_one_thread(), n_jobs=1)
+        """The same model, for a process that has one core and only scores."""
+        margin = self.margin.on_one_thread()
+        return replace(self, margin=margin, n_jobs=1, population=None, held_out=None)
 
     __getstate__ = fields_alone

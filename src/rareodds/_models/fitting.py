@@ -1,23 +1,26 @@
 """The one fit, for rows from anywhere: sample, train, calibrate, decide."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 from rareodds._core.decision import Decision, Scored, choose
 from rareodds._core.errors import InputError
 from rareodds._core.results import Finding
-from rareodds._features.feature import NewLevelsWarning
-from rareodds._features.gaps import NewGapsWarning
+from rareodds._features.gaps import quietly
 from rareodds._features.screening import screen
 from rareodds._features.target_encoding import worth_encoding
 from rareodds._learners.protocol import Learner
 from rareodds._models import diagnosis
+from rareodds._models.attribution import population_of
 from rareodds._models.calibration import calibrate
 from rareodds._models.fitted import FittedModel
+from rareodds._models.record import FitFacts, HeldScores, library_versions
 from rareodds._models.training import Trained, train
 from rareodds._sampling.drawing import draw, uniform_fallback, unsuited
 from rareodds._sampling.settings import Settings
+from rareodds._sampling.sieve import Sample
 from rareodds._sampling.source import RowSource
+
+_STRAIGHT_CURVE = 'Raise l2_regularization, or use calibration="platt", which keeps it linear.'
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Uncalibrated:
     trained: Trained
     #: The share of the population's negatives that trained.
     keep_rate: float
+    facts: FitFacts
     findings: list[Finding]
 
 
@@ -55,12 +59,32 @@ def sample_and_train(source: RowSource, learner: Learner, settings: Settings) ->
     if trained.has_pilot_term and not _reads_what_the_pilot_does(trained):
         trained = _train_on_sample(source, learner, replace(settings, sampling="uniform"))
         sample, findings = trained.sample, [uniform_fallback(unsuited(learner))]
+    findings += trained.fit.findings
     findings += diagnosis.few_positives(sample.rows.positives, "The training rows")
     if schema is not None:
         findings += screen(sample.X, sample.population, schema)
     if sample.pilot is not None:
         findings += diagnosis.about_route(learner.route, learner.name)
-    return Uncalibrated(trained, sample.share * source.census.keep_rate, findings)
+    return Uncalibrated(
+        trained, sample.share * source.census.keep_rate, _facts(source, sample, settings), findings
+    )
+
+
+def _facts(source: RowSource, sample: Sample, settings: Settings) -> FitFacts:
+    census, rows = source.census, sample.rows
+    return FitFacts(
+        rows=census.rows,
+        positives=census.positives,
+        table_keep_rate=census.keep_rate,
+        sampling="informed" if sample.pilot else "uniform" if sample.share < 1 else "none",
+        held_out_by="time"
+        if rows.time is not None
+        else "rows"
+        if rows.groups is None
+        else "groups",
+        seed=settings.seed,
+        versions=library_versions(),
+    )
 
 
 def _train_on_sample(source: RowSource, learner: Learner, settings: Settings) -> Trained:
@@ -87,15 +111,17 @@ def finish(uncalibrated: Uncalibrated, settings: Settings) -> Fit:
     """The second half: fit the curve and choose the threshold, both on held-out scores."""
     trained = uncalibrated.trained
     sample = trained.sample
-    with warnings.catch_warnings():
-        # The discarded rows may hold what the sample lacked, which is no news to the user.
-        warnings.simplefilter("ignore", NewGapsWarning)
-        warnings.simplefilter("ignore", NewLevelsWarning)
+    if trained.learner.is_calibrated and settings.calibration == "auto":
+        settings = replace(settings, calibration="formula")
+    # The discarded rows may hold what the sample lacked, which is no news to the user.
+    with quietly():
         calibrated = calibrate(trained, settings)
     model, scored = calibrated.model, calibrated.scored
     decision = replace(choose(scored, settings.rule), pos_label=model.labels.positive)
-    findings = [*uncalibrated.findings, *calibrated.findings]
-    findings += [*diagnosis.about_curve(trained.for_curve(), model.curve), *decision.findings]
+    checks = [*calibrated.findings, *diagnosis.about_curve(trained.for_curve(), model.curve)]
+    if trained.learner.is_calibrated and not settings.fits_curve:
+        checks = [replace(finding, remedy=_STRAIGHT_CURVE) for finding in checks]
+    findings = [*uncalibrated.findings, *checks, *decision.findings]
     model = replace(
         model,
         rule=settings.rule,
@@ -104,6 +130,9 @@ def finish(uncalibrated: Uncalibrated, settings: Settings) -> Fit:
         findings=findings,
         keep_rate=uncalibrated.keep_rate,
         sample_indices=sample.index[sample.trains],
+        population=population_of(model, sample),
+        facts=uncalibrated.facts,
+        held_out=HeldScores.of(scored),
     )
     return Fit(model, scored, decision)
 

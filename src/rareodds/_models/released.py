@@ -3,11 +3,11 @@
 from typing import Any
 
 from rareodds._features.frames import Header
-from rareodds._learners.builtin import TreeLearner
 from rareodds._learners.lightgbm import LightGBMLearner
 from rareodds._learners.protocol import Margin
 from rareodds._learners.registry import adapt
 from rareodds._learners.scikit_margins import DecisionMargin, EstimatorMargin
+from rareodds._learners.tree_learner import TreeLearner
 from rareodds._learners.xgboost import XGBoostLearner, XGBoostMargin
 from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import GivenScores

@@ -190,6 +190,8 @@ def train(
         population_weight=rows.thinned(sample.rate).population_weight(),
         counts=counts,
         drawn_from=rows.positives + round((sample.trains & ~rows.y).sum() / sample.share),
+        log_keep_rate=float(np.log(sample.share * rows.overall_keep_rate())),
+        groups=rows.groups,
     )
     settings.progress(f"training on {int(sample.trains.sum()):,} rows")
     fit = learner.fit(training)

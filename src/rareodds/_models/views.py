@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from rareodds._core.decision import UNMET, Decision
 from rareodds._core.labels import Labels
 from rareodds._core.results import Finding
-from rareodds._learners.builtin import TreeClassifier, TreeMargin, trees_of
+from rareodds._learners.builtin import BuiltinClassifier, BuiltinMargin, portable_of
 from rareodds._learners.conventions import record_header
 from rareodds._models.fitted import FittedModel
 from rareodds._models.released import upgraded
@@ -46,7 +46,7 @@ class ModelHolder(BaseEstimator):
 
 
 #: What can be saved, exported and sent to a cluster.
-Estimator = ModelHolder | TreeClassifier
+Estimator = ModelHolder | BuiltinClassifier
 
 
 def model_of(estimator: Estimator) -> FittedModel:
@@ -55,8 +55,8 @@ def model_of(estimator: Estimator) -> FittedModel:
     if isinstance(estimator, ModelHolder):
         model = estimator._current()  # noqa: SLF001
     else:
-        labels, schema = Labels(estimator.classes_, 1), trees_of(estimator).schema
-        margin = TreeMargin(estimator, labels)
+        labels, schema = Labels(estimator.classes_, 1), portable_of(estimator).schema
+        margin = BuiltinMargin(estimator, labels)
         model = FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
     shown = [name for name in _DECIDED + _SAMPLED if hasattr(estimator, f"{name}_")]
     changes = {name: getattr(estimator, f"{name}_") for name in shown}

@@ -1,6 +1,7 @@
 """Laying a result out as one page."""
 
 import base64
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -8,18 +9,22 @@ from importlib.metadata import version
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from rareodds import plots
 from rareodds._core.results import to_plain
-from rareodds._report import tables, wording
+from rareodds._report import model_page, tables, wording
 from rareodds._workflows import sweep
 from rareodds._workflows.comparison import Comparison
 from rareodds._workflows.evaluation import Evaluation, figure_tables, sampled_thresholds
+from rareodds._workflows.model_report import ModelReport
 from rareodds._workflows.study import Study
 from rareodds._workflows.sweep import Sweep
 from rareodds.plots._canvas import Judged, as_svg, models_of, one
 from rareodds.plots._sweep import TITLES
+
+Shown = Judged | Sweep | ModelReport
 
 
 @dataclass
@@ -37,19 +42,31 @@ class Page:
 
 @cache
 def _templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rareodds._report"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["commands"] = _with_commands
+    return environment
 
 
-def opening(result: Judged | Sweep) -> list[wording.Sentence]:
+def _with_commands(text: str) -> Markup:
+    """A message quotes our commands in backticks, which a page shows as code."""
+    parts = re.split(r"`(rareodds [a-z]+)`", text)
+    return Markup().join(
+        Markup("<code>{}</code>").format(p) if at % 2 else p for at, p in enumerate(parts)
+    )
+
+
+def opening(result: Shown) -> list[wording.Sentence]:
     """The sentences that a report opens with."""
     if isinstance(result, Sweep):
         return [("", result.conclusion)]
+    if isinstance(result, ModelReport):
+        return model_page.opening(result)
     if isinstance(result, Study):
         return wording.about_study(result)
     if isinstance(result, Comparison):
@@ -57,37 +74,42 @@ def opening(result: Judged | Sweep) -> list[wording.Sentence]:
     return wording.about_evaluation(result)
 
 
-def _summary(result: Judged | Sweep) -> dict[str, Any]:
-    main = (
-        tables.from_text(*sweep.overview(result))
-        if isinstance(result, Sweep)
-        else tables.quality(models_of(result))
-    )
+def _summary(result: Shown) -> dict[str, Any]:
+    if isinstance(result, ModelReport):
+        main = model_page.quality(result)
+    elif isinstance(result, Sweep):
+        main = tables.from_text(*sweep.overview(result))
+    else:
+        main = tables.quality(models_of(result))
     return {"result": result, "sentences": opening(result), "main": main}
 
 
-def render_summary(result: Judged | Sweep) -> str:
+def render_summary(result: Shown) -> str:
     """The part that a notebook shows."""
     return _templates().get_template("notebook.html").render(_summary(result))
 
 
-def render(result: Judged | Sweep, about: Mapping[str, str] | None = None) -> Page:
+def render(result: Shown, about: Mapping[str, str] | None = None) -> Page:
     """The whole report. `about` names the data, such as its file and its label column."""
     page = Page()
     kind = "Evaluation" if isinstance(result, Evaluation) else type(result).__name__
     context = _summary(result) | {
-        "kind": kind,
+        "kind": "Model report" if isinstance(result, ModelReport) else kind,
         "about": about or {},
         "version": version("rareodds"),
     }
-    if isinstance(result, Sweep):
+    template = "models.html"
+    if isinstance(result, ModelReport):
+        template = "approval.html"
+        context |= model_page.sections(result) | _model_figures(result, page)
+    elif isinstance(result, Sweep):
+        template = "sweep.html"
         context["figures"] = [
             page.add(f"sweep-{metric}", title, plots.sweep(result, metric=metric))
             for metric, (title, _) in TITLES.items()
         ]
     else:
         context |= _tables(result) | _figures(result, page) | {"slider": _slider(result)}
-    template = "sweep.html" if isinstance(result, Sweep) else "models.html"
     page.html = _templates().get_template(template).render(context)
     return page
 
@@ -153,6 +175,42 @@ def _figures(result: Judged, page: Page) -> dict[str, Any]:
             together(plots.net_benefit, "Net benefit against the threshold", ranked),
         ],
         "by": each(plots.segments, "Rates by segment", segmented if focus.segments else []),
+    }
+
+
+def _model_figures(report: ModelReport, page: Page) -> dict[str, Any]:
+    figures: dict[str, Any] = {}
+    if report.drivers:
+        figures["importances"] = [
+            page.add("importances", "Each column's importance", plots.importances(report))
+        ]
+        figures["effects"] = [
+            page.add(
+                f"effect-{rank}", f"The effect of {each.name}", plots.effect(report, name=each.name)
+            )
+            for rank, each in enumerate(report.drivers, 1)
+            if each.effects
+        ]
+    if (result := report.evaluation) is None:
+        return figures
+
+    def drawn(*each: tuple[Callable[..., Figure], str]) -> list[Any]:
+        return [page.add(plot.__name__, description, plot(result)) for plot, description in each]
+
+    return figures | {
+        "focus": result,
+        "calibration": drawn(
+            (plots.calibration, "Observed against predicted rates"),
+            (plots.reliability, "Isotonic reliability curve"),
+            (plots.histogram, "Histogram of the probabilities"),
+        ),
+        "by": drawn((plots.segments, "Rates by segment")) if result.segments else [],
+        "thresholds": drawn(
+            (plots.thresholds, "Metrics against the threshold"),
+            (plots.precision_recall, "Precision against recall"),
+            (plots.lift, "Lift against the share flagged"),
+        ),
+        "slider": _slider(result),
     }
 
 

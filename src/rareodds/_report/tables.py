@@ -81,16 +81,35 @@ def _marked(
     label: str, values: Sequence[float], badness: Badness, intervals: Sequence[Any] = ()
 ) -> list[Cell]:
     texts = [number(value) if badness is not abs else f"{value:+.2f}" for value in values]
-    known = [at for at, value in enumerate(values) if math.isfinite(value)]
-    order = sorted(known, key=lambda at: badness(values[at]))
-    # Values that print alike are marked alike.
-    marks = {texts[order[0]]: "best", texts[order[-1]]: "worst"} if order else {}
-    marks = marks if len(marks) == 2 else {}
+    marks = _marks(values, badness, intervals)
     notes = [
         f"{number(each[0])} to {number(each[1])}" if each and math.isfinite(each[0]) else ""
         for each in intervals or [None] * len(values)
     ]
-    return [Cell(label), *(Cell(t, n, marks.get(t, "")) for t, n in zip(texts, notes, strict=True))]
+    return [Cell(label), *(Cell(*each) for each in zip(texts, notes, marks, strict=True))]
+
+
+def _marks(values: Sequence[float], badness: Badness, intervals: Sequence[Any]) -> list[str]:
+    """Mark the values that are clearly behind the best, and then all the others as level with it.
+
+    A value is behind if it is worse than all of the best one's interval, and all of its own
+    interval is worse than the best.
+    """
+    known = [at for at, own in enumerate(intervals) if own and math.isfinite(sum(own) + values[at])]
+    best = min(known, key=lambda at: badness(values[at]), default=0)
+
+    def span(at: int) -> list[float]:
+        # The ideal of a metric that can miss on both sides is 0 or 1.
+        low, high = intervals[at]
+        return [badness(each) for each in (low, high, 0, 1) if low <= each <= high]
+
+    behind = [
+        at
+        for at in known
+        if badness(values[at]) > max(span(best)) and min(span(at)) > badness(values[best])
+    ]
+    marks = dict.fromkeys(known, "best") | dict.fromkeys(behind, "worst") if behind else {}
+    return [marks.get(at, "") for at in range(len(values))]
 
 
 def quality(models: Mapping[str, Any]) -> PageTable:
@@ -144,7 +163,7 @@ def decisions(
         values = [getattr(decision, name) for decision in made]
         rows.append(_marked(LABELS[name], values, _high, [m.intervals.get(name) for m in judged]))
     if made[0].cost is not None:
-        rows.append(_marked("Cost of mistakes", [d.cost or 0.0 for d in made], _low))
+        rows.append(_line("Cost of mistakes", [count(d.cost or 0.0) for d in made]))
     for key in made[0].alerts_per_period or ():
         alerts = [count((d.alerts_per_period or {})[key]) for d in made]
         rows.append(_line(f"Alerts, {key} period", alerts))
@@ -175,8 +194,8 @@ def segments(name: str, model: Evaluation) -> PageTable:
         ]
         for part in model.segments
     ]
-    header = ["", "Rows", "Events", "Predicted", "Observed", "Predicted over observed", "Flagged"]
-    return PageTable(name, header, rows)
+    header = ["Rows", "Events", "Predicted", "Observed", "Predicted over observed", "Flagged"]
+    return PageTable(name, [model.segmented_by or "", *header], rows)
 
 
 def first_predictions(result: Study) -> PageTable:

@@ -11,6 +11,9 @@ from rareodds._workflows.study import Study
 #: A sentence's few opening words in bold, and the rest.
 Sentence = tuple[str, str]
 
+# The findings which say that the features hold the label.
+_LEAKS = ("label_leak", "separable_scores")
+
 
 def number(value: Any, digits: int = 3) -> str:
     """A few significant digits, without an exponent where that is readable."""
@@ -33,11 +36,13 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 or value == round(value) else number(value, 2)
 
 
-def _between(interval: tuple[float, float]) -> str:
+def between(interval: tuple[float, float]) -> str:
+    """An interval in words."""
     return f"95% interval {number(interval[0])} to {number(interval[1])}"
 
 
-def _what_it_does(decision: Decision) -> str:
+def what_it_does(decision: Decision) -> str:
+    """The rest of a sentence whose subject is the model."""
     if not decision.alert_rate:
         return "flags nothing"
     text = (
@@ -92,7 +97,7 @@ def about_study(result: Study) -> list[Sentence]:
     text = (
         f"The {name} model, at {_threshold(best)}, chosen without the test rows "
         f"(rule: {best.decision.rule}). "
-        f"On the test rows it {_what_it_does(best.decision)}. Its log loss is "
+        f"On the test rows it {what_it_does(best.decision)}. Its log loss is "
         f"{number(best.log_loss)}"
     )
     rivals = [
@@ -105,6 +110,13 @@ def about_study(result: Study) -> list[Sentence]:
             break
     if warned := dict.fromkeys(f.code for f in result.findings if f.severity == "warning"):
         text += f" Before you rely on it, see the warnings: {', '.join(warned)}."
+    if leaks := [f for f in result.findings if f.code in _LEAKS and f.severity == "warning"]:
+        # Every other sentence would praise a model that has been shown the answer.
+        advice = f"No model yet, since a feature seems to hold the label. {leaks[0].remedy}"
+        return [
+            ("These figures are too good to trust.", leaks[0].message),
+            ("What to use.", advice),
+        ]
     return [*sentences, ("What to use.", text)]
 
 
@@ -132,7 +144,7 @@ def _formula(result: Study) -> Sentence:
     helped = _log_loss(result, "corrected", "recalibrated").winner == "recalibrated"
     if not math.isfinite(slope):
         return "The formula.", f"{text}. These scores leave the calibration slope undefined."
-    measured = f"the calibration slope is {number(slope)} ({_between((low, high))})"
+    measured = f"the calibration slope is {number(slope)} ({between((low, high))})"
     if not low <= 1 <= high and abs(slope - 1) > 0.1:
         return (
             "The formula was not enough.",
@@ -173,10 +185,10 @@ def about_evaluation(model: Evaluation) -> list[Sentence]:
         (
             "Calibration.",
             f"The probabilities add up to {number(model.predicted_over_observed)} times the events "
-            f"that happened{'' if level is None else f' ({_between(level)})'}, and the calibration "
+            f"that happened{'' if level is None else f' ({between(level)})'}, and the calibration "
             f"slope is {number(model.calibration_slope)}. Both should be 1.",
         ),
-        ("Decision.", f"At {_threshold(model)}, the model {_what_it_does(model.decision)}."),
+        ("Decision.", f"At {_threshold(model)}, the model {what_it_does(model.decision)}."),
     ]
 
 
@@ -198,6 +210,6 @@ def about_comparison(result: Comparison) -> list[Sentence]:
         sentences.append((f"{pair[0]} against {pair[1]}.", " ".join(parts)))
     for name, model in result.models.items():
         sentences.append(
-            (f"{name}.", f"At {_threshold(model)}, it {_what_it_does(model.decision)}.")
+            (f"{name}.", f"At {_threshold(model)}, it {what_it_does(model.decision)}.")
         )
     return sentences

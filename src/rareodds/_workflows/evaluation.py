@@ -63,6 +63,8 @@ class Evaluation(HasPage):
     segments: tuple[Segment, ...] = ()
     findings: tuple[Finding, ...] = ()
     error_bounds: dict[str, float] = field(default_factory=dict)
+    #: The column of the segments, if it had a name.
+    segmented_by: str | None = None
     _curves: FigureTables = unlisted()
     _sampled_thresholds: Floats | None = unlisted()
 
@@ -105,6 +107,7 @@ def measure(
         counts=Counts(*rows.counted(), ranking.total, rows.overall_keep_rate(), groups),
         pos_label=decision.pos_label,
         segments=() if by is None else by.measure(scored, decision),
+        segmented_by=None if by is None else by.column,
         _curves=tabulate(scored, isotonic, decision.threshold, by_group=with_intervals),
     )
 

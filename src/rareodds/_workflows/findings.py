@@ -127,3 +127,16 @@ def overlap(train: Rows, test: Rows) -> list[Finding]:
     message = f"{100 * share:.3g}% of the test rows {how}, so the figures may be too good."
     remedy = "Let the study split the rows, or choose test rows that are new."
     return [Finding("test_overlaps_training", "warning", message, remedy)] if share else []
+
+
+def as_drift(result: Evaluation) -> list[Finding]:
+    """The findings, without the advice to correct scores that are corrected already."""
+    message = (
+        f"The probabilities add up to {result.predicted_over_observed:.3g} times the events that "
+        "happened. They are corrected already, so the likely cause is drift: the features or the "
+        "base rate have moved since training."
+    )
+    remedy = f"{RECALIBRATE} If these rows are a sample, give their --keep-rate."
+    drifted = Finding("miscalibrated", "warning", message, remedy)
+    codes = ("looks_uncorrected", "looks_corrected_twice", "miscalibrated")
+    return [drifted if finding.code in codes else finding for finding in result.findings]

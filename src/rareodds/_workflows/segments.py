@@ -41,6 +41,8 @@ class Segments:
 
     codes: Ints
     names: list[str]
+    #: The column that they come from, if it has a name.
+    column: str | None = None
 
     def measure(self, scored: Scored, decision: Decision) -> tuple[Segment, ...]:
         """Compare the probabilities with the outcomes in each segment."""
@@ -62,7 +64,9 @@ class Segments:
         return tuple(result)
 
 
-def read_segments(by: Any, rows: int, index: Ints | None = None) -> Segments | None:
+def read_segments(
+    by: Any, rows: int, index: Ints | None = None, most: int = _MOST
+) -> Segments | None:
     """Group dates by day, week, month or year and many numbers by tenths; pool the rarest text."""
     if by is None:
         return None
@@ -75,22 +79,32 @@ def read_segments(by: Any, rows: int, index: Ints | None = None) -> Segments | N
     if not len(present):
         codes, names = np.empty(0, np.intp), []
     elif values.dtype.kind == "M" or isinstance(present[0], dt.date):
-        codes, names = _periods(read_time(present, len(present))[0])
-    elif values.dtype.kind in "iuf" and len(np.unique(present)) > _MOST:
+        codes, names = _periods(read_time(present, len(present))[0], most)
+    elif values.dtype.kind in "iuf" and len(np.unique(present)) > most:
         edges = np.unique(np.quantile(present, np.linspace(0, 1, 11), method="nearest"))
         codes = np.searchsorted(edges[1:-1], present, "right")
-        names = [f"{low:.6g} to {high:.6g}" for low, high in itertools.pairwise(edges)]
+        names = [" to ".join(pair) for pair in itertools.pairwise(_edge_texts(edges))]
     else:
-        codes, names = _levels(present)
+        codes, names = _levels(present, most)
     every = np.full(len(values), len(names))
     every[~missing] = codes
-    return Segments(every, [*names, "(missing)"])
+    column = getattr(by, "name", None)
+    return Segments(every, [*names, "(missing)"], column if isinstance(column, str) else None)
 
 
-def _periods(seconds: Any) -> tuple[Ints, list[str]]:
+def _edge_texts(edges: Any) -> list[str]:
+    """With as few digits as tell the edges apart, but three at least and all the whole ones."""
+    for digits in range(3, 18):
+        texts = [f"{e:.0f}" if 10**digits <= abs(e) < 1e15 else f"{e:.{digits}g}" for e in edges]
+        if len(set(texts)) == len(texts):
+            break
+    return texts
+
+
+def _periods(seconds: Any, most: int) -> tuple[Ints, list[str]]:
     for unit in ("day", "week", "month"):
         distinct, codes = np.unique(calendar(seconds, unit), return_inverse=True)
-        if len(distinct) <= _MOST:
+        if len(distinct) <= most:
             break
     else:
         years, codes = np.unique(calendar(seconds, "month") // 12, return_inverse=True)
@@ -102,9 +116,9 @@ def _periods(seconds: Any) -> tuple[Ints, list[str]]:
     return codes, [format_moment(day * 86400, True) for day in distinct]
 
 
-def _levels(values: Any) -> tuple[Ints, list[str]]:
+def _levels(values: Any, most: int) -> tuple[Ints, list[str]]:
     codes, names = Column("by", values).levels()
-    kept = np.argsort(-np.bincount(codes), kind="stable")[:_MOST].tolist()
+    kept = np.argsort(-np.bincount(codes), kind="stable")[:most].tolist()
     numeric = values.dtype.kind in "iuf"
     kept.sort(key=lambda code: float(names[code]) if numeric else names[code])
     position = np.full(len(names), len(kept))

@@ -23,6 +23,7 @@ from rareodds.cli._export import export
 from rareodds.cli._fit import fit
 from rareodds.cli._info import info
 from rareodds.cli._predict import predict
+from rareodds.cli._report import report
 from rareodds.cli._sample import sample
 from rareodds.cli._study import study
 from rareodds.cli._sweep import sweep
@@ -93,5 +94,6 @@ def _root(
 
 
 # In the order in which the help lists them.
-for _work in (demo, study, sweep, sample, fit, predict, evaluate, correct, calibrate, info, export):
+_ON_TABLES = (demo, study, sweep, sample, fit, predict, evaluate, correct, calibrate)
+for _work in (*_ON_TABLES, info, report, export):
     command(_work)

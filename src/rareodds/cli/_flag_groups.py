@@ -55,11 +55,20 @@ class LearningFlags:
     """The learner and its features."""
 
     model: Annotated[
-        Literal["boost", "forest"], option("--model", None, "Model", "The learner. Default boost.")
+        Literal["boost", "forest", "logistic"],
+        option("--model", None, "Model", "The learner. Default boost."),
     ] = "boost"
     param: Annotated[
         list[str] | None,
         option("--param", "K=V", "Model", "A parameter of the learner. Repeat it."),
+    ] = None
+    increasing: Annotated[
+        list[str] | None,
+        option("--increasing", "COL", "Model", "The risk may only rise with it. Repeat it."),
+    ] = None
+    decreasing: Annotated[
+        list[str] | None,
+        option("--decreasing", "COL", "Model", "The risk may only fall with it. Repeat it."),
     ] = None
     categorical: Annotated[
         list[str] | None,
@@ -90,16 +99,24 @@ class LearningFlags:
         """The learner with its parameters, checked before any row is read."""
         from rareodds._learners.boosted import BoostedTrees
         from rareodds._learners.forest import Forest
+        from rareodds._learners.logistic import Logistic
         from rareodds._learners.registry import as_learner
         from rareodds._workflows.on_files.features import LearningOptions
 
-        learner = Forest() if self.model == "forest" else BoostedTrees()
+        if (self.increasing or self.decreasing) and self.model != "boost":
+            raise InputError(
+                f"--model {self.model} takes no --increasing or --decreasing.",
+                "Drop them, or use --model boost.",
+            )
+        learner = {"boost": BoostedTrees, "forest": Forest, "logistic": Logistic}[self.model]()
         learner.set_params(**dict(_parameter(pair, learner) for pair in self.param or ()))
         as_learner(learner).prepared(self.seed, None)
         return LearningOptions(
             learner=learner,
             categorical=self.categorical,
             numeric=self.numeric,
+            increasing=self.increasing,
+            decreasing=self.decreasing,
             id=self.id,
             gap=self.gap,
             seed=self.seed,
@@ -110,9 +127,8 @@ class LearningFlags:
 def _parameter(pair: str, learner: Any) -> tuple[str, Any]:
     """Read NAME=VALUE."""
     # Other flags say which columns these are.
-    known = [
-        n for n in learner.get_params() if n not in ("categorical_features", "ignored_features")
-    ]
+    by_column = ("categorical_features", "ignored_features", "monotonic_cst")
+    known = [name for name in learner.get_params() if name not in by_column]
     name, equals, text = (part.strip() for part in pair.partition("="))
     if not equals or name not in known:
         raise InputError(

@@ -103,3 +103,23 @@ Tolerance = Annotated[
     float, option("--tolerance", "F", None, "The log loss that may be lost. Default 0.02, or 2%.")
 ]
 Repeats = Annotated[int, option("--repeats", "N", None, "Fits at each rate. Default 3.")]
+Reasons = Annotated[
+    int | None,
+    option("--reasons", "K", "Explaining", "Add the K columns that raised each row's odds most."),
+]
+Contributions = Annotated[
+    bool, option("--contributions", None, "Explaining", "Add each column's part in the log odds.")
+]
+OnlyFlagged = Annotated[
+    bool,
+    option(
+        "--only-flagged", None, "Explaining", "Explain the flagged rows alone. All are written."
+    ),
+]
+Save = Annotated[Path | None, option("--save", "MODEL", None, "Save the recommended model.")]
+Purpose = Annotated[
+    str | None, option("--purpose", "TEXT", None, "What the model is for, to open the page with.")
+]
+MaybeTarget = Annotated[
+    str | None, option("--target", "COL", "Columns", "The label. Default the model's own.")
+]

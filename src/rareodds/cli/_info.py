@@ -1,5 +1,6 @@
 """``rareodds info``."""
 
+from dataclasses import replace
 from typing import Any
 
 from rareodds.cli import _flags as f
@@ -16,6 +17,8 @@ def info(model: f.ModelFile, json: f.Json = False) -> None:
         say_json(facts)
         return
     say_labelled(_lines(facts))
+    if "odds_ratios" in facts:
+        say(f"\n{replace(facts['odds_ratios'], findings=())}")
     if fitted.decision is not None:
         say(f"\n{decision_text(fitted.decision)}")
     note_findings(fitted.findings)
@@ -36,9 +39,9 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
         named = [f"{f['name']} {f['importance']:.0%}" for f in ranked[:12]]
         more = f", and {len(ranked) - 12:,} more" if len(ranked) > 12 else ""
         lines += [
-            ("learner", f"{facts['learner']}, {facts['trees']:,} trees"),
+            ("learner", facts["learner"] + f", {facts['trees']:,} trees" * bool(facts["trees"])),
             *columns_read({f["name"]: f["kind"] for f in facts["features"]}),
-            ("gain", ", ".join(named) + more),
+            ("gain" if facts["trees"] else "importance", ", ".join(named) + more),
         ]
         if encoded := [f"{f['values']:,} of {f['name']}" for f in ranked if f["target_encoded"]]:
             held = f"This file holds values with their event rates: {', '.join(encoded)}."

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from rareodds.cli import _flags as f
-from rareodds.cli._console import progress
+from rareodds.cli._console import note, progress, say
 from rareodds.cli._flag_groups import LearningFlags, ReadingFlags, RoleFlags, TestingFlags
 from rareodds.cli._rule_flags import RuleFlags
 
@@ -19,6 +19,7 @@ def study(
     ratio: f.Ratio = None,
     calibration: f.Calibration = "auto",
     by: f.By = None,
+    save: f.Save = None,
     out: f.Folder = Path("rareodds-study"),
     json: f.Json = False,
 ) -> None:
@@ -30,7 +31,16 @@ def study(
     with progress() as observer:
         experiment = experiment_of(reading.file(data, observer), roles, learning, testing, out)
         reported = study_file(
-            experiment, rule, thresholds, keep=keep, ratio=ratio, calibration=calibration, by=by
+            experiment,
+            rule,
+            thresholds,
+            keep=keep,
+            ratio=ratio,
+            calibration=calibration,
+            by=by,
+            save=save,
         )
         observer.step("writing the report")
     deliver(reported, out, json)
+    if save is not None:
+        (note if json else say)(f"Model: {save}")

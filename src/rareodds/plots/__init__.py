@@ -1,9 +1,9 @@
 """The report's figures, one function each.
 
 Each takes a result and an optional Matplotlib ``Axes``, and returns the ``Figure``. None touches
-pyplot. The result is a `Study`, an `Evaluation` or a `Comparison`, except for `sweep`. Figures of
-one model take its `name`, which defaults to the recommended variant or the first model; figures
-of several take `names`.
+pyplot. The result is a `Study`, an `Evaluation` or a `Comparison`, except for `sweep`, and for
+`importances` and `effect`, which take a `ModelReport`. Figures of one model take its `name`, which
+defaults to the recommended variant or the first model; figures of several take `names`.
 """
 
 from rareodds.plots._calibration import (
@@ -14,13 +14,16 @@ from rareodds.plots._calibration import (
     segments,
 )
 from rareodds.plots._decisions import confusion, lift, net_benefit, precision_recall, thresholds
+from rareodds.plots._drivers import effect, importances
 from rareodds.plots._sweep import sweep
 
 __all__ = [
     "calibration",
     "confusion",
+    "effect",
     "even_calibration",
     "histogram",
+    "importances",
     "lift",
     "net_benefit",
     "precision_recall",

@@ -107,7 +107,9 @@ def segments(result: Judged, ax: Axes | None = None, *, name: str | None = None)
     if not model.segments:
         raise InputError("This result has no segments.", "Pass by= when you compute it.")
     parts, height = model.segments, 1.6 + 0.2 * len(model.segments)
-    with c.canvas(ax, name, "event rate", "", height) as ax:
+    with c.canvas(
+        ax, name, "event rate", c.printable(model.segmented_by or ""), height, c.WIDE
+    ) as ax:
         at = np.arange(len(parts))
         ax.hlines(at, *np.array([part.interval for part in parts]).T, color=c.GREY)
         ax.plot([part.observed for part in parts], at, "o", color=c.INK, ms=4, label="observed")
@@ -120,10 +122,9 @@ def segments(result: Judged, ax: Axes | None = None, *, name: str | None = None)
             mew=2,
             label="predicted",
         )
-        ax.set_yticks(at, [c.printable(part.name, 20) for part in parts])
-        ax.set(ylim=(len(parts) - 0.5, -0.5), xlim=(0, None))
+        c.name_rows(ax, [part.name for part in parts], 28)
+        ax.set(xlim=(0, None))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-        ax.locator_params(axis="x", nbins=4)
+        ax.locator_params(axis="x", nbins=6)
         c.legend(ax, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-        ax.set_title("")
     return c.figure_of(ax)

@@ -22,6 +22,8 @@ from rareodds._workflows.study import Study
 Judged = Study | Evaluation | Comparison
 
 INK, GREY = "#1f2933", "#8a94a0"
+#: The inches of a figure that has a row of the page to itself.
+WIDE = 6.0
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 _VARIANTS = {
@@ -74,11 +76,13 @@ def _style() -> dict[Any, Any]:
 
 
 @contextmanager
-def canvas(ax: Axes | None, title: str, x: str, y: str, height: float = 3.2) -> Iterator[Axes]:
+def canvas(
+    ax: Axes | None, title: str, x: str, y: str, height: float = 3.2, width: float = 4.0
+) -> Iterator[Axes]:
     """The Axes to draw on, with the shared style in force."""
     with mpl.rc_context(_style()):
         if ax is None:
-            ax = Picture(figsize=(4.0, height), layout="constrained").add_subplot()
+            ax = Picture(figsize=(width, height), layout="constrained").add_subplot()
         text = {"parse_math": False, "fontfamily": _style()["font.family"]}
         ax.set_title(printable(title), **text)
         ax.set_xlabel(x, **text)
@@ -146,7 +150,15 @@ def legend(ax: Axes, **options: Any) -> None:
         line for line in ax.get_lines() if not re.fullmatch(r"_child\d+", str(line.get_label()))
     ]
     lines = [line for line in lines if line.get_label() != "_nolegend_"]
-    ax.legend(lines, [printable(line.get_label(), 28) for line in lines], **options)
+    box = ax.legend(lines, [printable(line.get_label(), 28) for line in lines], **options)
+    for text in box.get_texts():
+        text.set_parse_math(False)
+
+
+def name_rows(ax: Axes, names: Sequence[str], most: int) -> None:
+    """Put names down the y axis. An Axes that a user made would read dollar signs as formulas."""
+    ax.set_yticks(range(len(names)), [printable(name, most) for name in names], parse_math=False)
+    ax.set_ylim(len(names) - 0.5, -0.5)
 
 
 def percent_axis(ax: Axes, which: str, scale: str, low: float, high: float) -> None:

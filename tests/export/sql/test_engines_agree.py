@@ -58,7 +58,8 @@ CATEGORIES = {
 }
 IDS = {f"ids, {name}": CATEGORIES[name] for name in ("padded", "large codes", "prices")}
 KINDS = NUMBERS | CATEGORIES | IDS
-SEEDS = 4
+# Four for the trees, and four for the logistic regression.
+SEEDS = 8
 
 
 def with_gaps(column, rng, share):
@@ -68,9 +69,9 @@ def with_gaps(column, rng, share):
 def on_splits(table, model, rng):
     """Put doubles on the model's thresholds, and one step beyond."""
     trees = model_of(model).portable()
-    plain, slots = trees.ensemble.plain(), [feature.name for feature, _ in trees.schema.slots]
-    if "double" not in slots:
+    if isinstance(model.estimator, ro.Logistic):
         return table
+    plain, slots = trees.ensemble.plain(), [feature.name for feature, _ in trees.schema.slots]
     cuts = plain.threshold[(plain.feature == slots.index("double")) & (plain.threshold < 1e30)]
     values = rng.choice(np.r_[cuts, np.nextafter(cuts, 9), np.nan, np.inf, -0.0], len(table))
     at = table.column_names.index("double")
@@ -79,15 +80,18 @@ def on_splits(table, model, rng):
 
 @cache
 def generated(seed):
-    """A model of some of the kinds, and new rows. The seeds between them use every kind."""
+    """A model of some of the kinds, and new rows. Each learner's seeds use every kind."""
     rng = np.random.default_rng(seed)
-    names = list(dict.fromkeys([*list(KINDS)[seed::SEEDS], *rng.choice(list(KINDS), 2), "double"]))
+    names = list(
+        dict.fromkeys([*list(KINDS)[seed % 4 :: 4], *rng.choice(list(KINDS), 2), "double"])
+    )
     names = list(map(str, names))
     values = {name: 70 if name in IDS else 6 for name in names}
     k = {name: rng.integers(count, size=6000) for name, count in values.items()}
     y = rng.random(6000) < expit(-2.5 + sum(1.2 * (each % 2 - 0.5) for each in k.values()))
     X = pa.table({n: with_gaps(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
-    learner = ro.BoostedTrees(12, categorical_features=[n for n in names if n not in NUMBERS])
+    learner = ro.BoostedTrees(12) if seed < 4 else ro.Logistic()
+    learner.set_params(categorical_features=[n for n in names if n not in NUMBERS])
     calibration = ("auto", "isotonic", "platt", "formula")[seed % 4]
     model = ro.DownsampledClassifier(learner, keep=0.7, calibration=calibration, random_state=seed)
     model.fit(X, y)

@@ -1,23 +1,26 @@
-"""A table's columns as the numbers that the trees read, in SQL."""
+"""A table's columns as the numbers that a model reads, in SQL."""
 
-import numpy as np
+from collections.abc import Mapping
 
 from rareodds._core.errors import InputError
 from rareodds._export.sql.dialects import PREFIX, Lookup, SqlDialect, Stage
 from rareodds._features.feature import Feature
 from rareodds._features.schema import Schema
 from rareodds._features.value_rates import ValueRates
-from rareodds._learners.plain_trees import PlainTrees
 
 
-def feature_stages(sql: SqlDialect, schema: Schema, trees: PlainTrees) -> list[Stage]:
-    """The stages that end with a column ``x`` and its number, for each that some split reads."""
+def feature_stages(
+    sql: SqlDialect, schema: Schema, read: Mapping[int, set[int] | None]
+) -> list[Stage]:
+    """The stages that end with a column ``x`` and its number, for each that is `read`.
+
+    Where splits test it against sets of codes, `read` holds those codes, and a gap becomes -1.
+    """
     keys: dict[str, str] = {}
     lookups: dict[str, Lookup] = {}
     features, slots = {}, schema.slots
-    for at in np.unique(trees.feature).tolist():
+    for at, codes in read.items():
         feature, part = slots[at]
-        sets = np.flatnonzero((trees.feature == at) & trees.is_category).tolist()
         key = f"{PREFIX}key{at - part}"
         if feature.kind == "category":
             keys[key] = _key(sql, feature)
@@ -26,14 +29,14 @@ def feature_stages(sql: SqlDialect, schema: Schema, trees: PlainTrees) -> list[S
                 lookups[key] = _lookup(sql, feature, key)
             value = _looked_up(sql, feature, lookups[key], part)
         elif feature.kind == "category":
-            value = _code(sql, feature, key, {code for own in sets for code in trees.codes(own)})
+            value = _code(sql, feature, key, codes or set())
         else:
             value = (
                 _date(sql, feature, part) if feature.kind == "datetime" else _number(sql, feature)
             )
         if feature.typical:
             value = f"COALESCE({value}, {sql.number(feature.typical[part])})"
-        if sets:
+        if codes is not None:
             # A user's LightGBM may take numbers for codes. It cuts their fractions off.
             whole = value if feature.kind == "category" else f"SIGN({value}) * FLOOR(ABS({value}))"
             value = f"COALESCE({whole}, -1)"

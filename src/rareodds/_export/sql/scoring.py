@@ -9,8 +9,10 @@ from rareodds._core.rate_spec import RateSpec
 from rareodds._core.rules import Costs, Rule
 from rareodds._export.proof import prove_portable
 from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage, dialect_named
+from rareodds._export.sql.linear import linear_stages
 from rareodds._export.sql.rate_expression import rate_expression
 from rareodds._export.sql.trees import tree_stages
+from rareodds._learners.ensemble import PortableTrees
 from rareodds._models.fitted import FittedModel
 from rareodds._models.views import Estimator, model_of
 
@@ -29,7 +31,7 @@ def to_sql(
 
     Parameters
     ----------
-    model : Calibrator, BoostedTrees, or a DownsampledClassifier of boosted trees
+    model : Calibrator, BoostedTrees, Logistic, or a DownsampledClassifier of those or LightGBM
         The query holds all of it: categories, dates, missing values, curve and decision rule.
     dialect : {"duckdb", "postgresql", "spark"}
     table : str
@@ -71,18 +73,21 @@ def scoring_query(
 def _unsupported(name: str) -> InputError:
     return InputError(
         f"A {name} can't be written as SQL.",
-        "Use BoostedTrees, or score the rows first and export a Calibrator of those scores.",
+        "Use BoostedTrees or Logistic, or score the rows first and export a Calibrator of them.",
     )
 
 
 def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
-    trees = model.portable()
-    if trees is not None and trees.ensemble.kind == "probability":
+    learnt = model.portable()
+    if isinstance(learnt, PortableTrees) and learnt.ensemble.kind == "probability":
         raise _unsupported("LightGBM model with another objective, sigmoid or boosting type")
-    if trees is None or trees.ensemble.forest or model.pilot is not None:
+    if learnt is None or learnt.bounded or model.pilot is not None:
         raise _unsupported(model.margin.name)
     prove_portable(model)
-    stages, second_class = tree_stages(sql, trees)
+    if isinstance(learnt, PortableTrees):
+        stages, second_class = tree_stages(sql, learnt)
+    else:
+        stages, second_class = linear_stages(sql, learnt)
     margin = second_class if model.labels.index else f"-{second_class}"
     curve = _curve(sql, model.curve or Curve(d=0), sql.number(model.log_rate), logits=True)
     return [*stages, {_SCORE: margin}, *curve]

@@ -1,55 +1,31 @@
 """Boosted trees as SQL: each tree as a flat CASE, and their sum."""
 
-from collections.abc import Sequence
+import numpy as np
 
 from rareodds._core.errors import InputError
 from rareodds._export.sql.dialects import PREFIX, SqlDialect, Stage
 from rareodds._export.sql.features import feature_stages
+from rareodds._export.sql.sums import refuse_size, summed
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.plain_trees import ZERO, Missing, PlainTrees
-
-# The trees that are added in one column. Engines limit the size of an expression.
-_CHUNK = 50
-# The score, its logit and its probability follow the sums.
-_LATER_COLUMNS = 3
 
 
 def tree_stages(sql: SqlDialect, portable: PortableTrees) -> tuple[list[Stage], str]:
     """The stages that compute the trees, and the expression for the second class's logit."""
     ensemble = portable.ensemble
     trees = ensemble.plain()
-    _refuse_size(sql, len(trees.value), sql.max_leaves, "leaves")
+    refuse_size(sql, len(trees.value), sql.max_leaves, "leaves")
     if trees.linear:
         raise InputError("Trees with linear leaves can't be exported.", "Drop linear_tree.")
-    stages = feature_stages(sql, portable.schema, trees)
+    read: dict[int, set[int] | None] = dict.fromkeys(np.unique(trees.feature).tolist())
+    for split in np.flatnonzero(trees.is_category).tolist():
+        at = int(trees.feature[split])
+        read[at] = {*(read[at] or ()), *trees.codes(split).tolist()}
+    stages = feature_stages(sql, portable.schema, read)
     each = [_branch(sql, trees, root)[0] for root in trees.roots]
-    sums = {
-        f"{PREFIX}sum{at // _CHUNK}": _sum(each[at : at + _CHUNK], "\n      ")
-        for at in range(0, len(each), _CHUNK)
-    }
-    mean = f"{_sum(list(sums), ' ')} / {sql.number(len(ensemble.models))}"
-    stages.append(sums)
-    columns = 1 + sum(len(list(stage)) for stage in stages) + _LATER_COLUMNS
-    _refuse_size(sql, columns, sql.max_columns, "columns")
+    stages, total = summed(sql, stages, each)
+    mean = f"{total} / {sql.number(len(ensemble.models))}"
     return stages, f"({mean} + {sql.number(ensemble.intercept)})"
-
-
-def _refuse_size(sql: SqlDialect, count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise InputError(
-            f"The model is too large for one {sql.title} query: it has {count:,} {what}, and the "
-            f"limit is {limit:,}.",
-            "Fit it with a lower n_estimators or max_leaf_nodes, or score with `rareodds predict` "
-            "or rareodds.spark.predict.",
-        )
-
-
-def _sum(terms: Sequence[str], space: str) -> str:
-    """Added in halves, so that the nesting grows with the logarithm of their number."""
-    if len(terms) == 1:
-        return terms[0]
-    half = len(terms) // 2
-    return f"({_sum(terms[:half], space)}{space}+ {_sum(terms[half:], space)})"
 
 
 def _branch(sql: SqlDialect, trees: PlainTrees, node: int) -> tuple[str, int]:

@@ -14,7 +14,7 @@ from rareodds._learners.plain_trees import ZERO
 from rareodds._learners.scorer.layout import BLOCK, CATEGORY, GROUP, OUTSIDE, ZERO_IS_GAP
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any]) -> Any:
     """Threads are Python's own: Numba's pools are either unsafe to share or unsafe to fork."""
     try:
         return numba.njit(function, nogil=True, cache=True, error_model="numpy")
@@ -23,7 +23,7 @@ def _compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(function, nogil=True, error_model="numpy")
 
 
-@_compiled
+@compiled
 def gather(matrix: Array, used: Ints, values: Floats) -> None:
     """Copy some columns of a matrix into the rows of `values`."""
     for first in range(0, len(matrix), 64):
@@ -34,7 +34,19 @@ def gather(matrix: Array, used: Ints, values: Floats) -> None:
                 target[row] = source[row]
 
 
-@_compiled
+@numba.njit(inline="always")  # type: ignore[untyped-decorator]
+def goes_right(node: Any, v: float, words: Array) -> Any:
+    """The side to which a split sends a value."""
+    if node.kind == CATEGORY:
+        # LightGBM cuts a code's fraction off, so -0.5 is 0.
+        bit = node.first_bit + int(v) if -1 < v < node.bits else -1
+        return bit < 0 or not (words[bit >> 5] >> (bit & 31)) & 1
+    zero = abs(v) <= ZERO
+    gap = np.isnan(v) | (zero & (node.kind == ZERO_IS_GAP))
+    return (gap & node.gaps_right) | (~gap & ((0.0 if zero else v) > node.threshold))
+
+
+@compiled
 def _walk_row(
     x: Floats, nodes: Array, words: Array, value: Floats, roots: Ints, ends: Ints
 ) -> Floats:
@@ -50,15 +62,7 @@ def _walk_row(
             # Unsigned positions spare the test for negative ones.
             tree = np.uint64(active[place])
             node = nodes[np.uint64(at[tree])]
-            v = x[node.feature]
-            if node.kind == CATEGORY:
-                # LightGBM cuts a code's fraction off, so -0.5 is 0.
-                bit = node.first_bit + int(v) if -1 < v < node.bits else -1
-                right = bit < 0 or not (words[bit >> 5] >> (bit & 31)) & 1
-            else:
-                zero = abs(v) <= ZERO
-                gap = np.isnan(v) | (zero & (node.kind == ZERO_IS_GAP))
-                right = (gap & node.gaps_right) | (~gap & ((0.0 if zero else v) > node.threshold))
+            right = goes_right(node, x[node.feature], words)
             at[tree] = child = node.children[np.uint8(right)]
             active[np.uint64(kept)] = tree
             kept += child >= 0
@@ -72,7 +76,7 @@ def _walk_row(
     return sums
 
 
-@_compiled
+@compiled
 def walk(
     rows: Floats, nodes: Array, words: Array, value: Floats, roots: Ints, ends: Ints
 ) -> Floats:
@@ -85,7 +89,7 @@ def walk(
     return sums
 
 
-@_compiled
+@compiled
 def _rank(x: Floats, cuts: Floats, zero_is_gap: bool, gaps_left: Array, gaps_right: Array) -> None:
     """Count the thresholds below each value. A gap is 0 in one coding and 255 in the other."""
     flushed, count = np.empty(BLOCK), np.zeros(BLOCK, np.int64)
@@ -104,7 +108,7 @@ def _rank(x: Floats, cuts: Floats, zero_is_gap: bool, gaps_left: Array, gaps_rig
         gaps_right[row] = 255 if np.isnan(flushed[row]) else count[row]
 
 
-@_compiled
+@compiled
 def _look_up(x: Floats, tables: Array, codes: Array) -> None:
     """A table gives each category a bit for each of eight sets. Its last entry is for the rest."""
     last, index = tables.shape[1] - 1, np.empty(BLOCK, np.uint32)
@@ -116,19 +120,19 @@ def _look_up(x: Floats, tables: Array, codes: Array) -> None:
             own[row] = table[index[row]]
 
 
-@_compiled
+@compiled
 def _step(leaf: Any, code: Any, step: tuple[Any, ...]) -> Any:
     mask, cut, old, new = step
     return new if (leaf == old) & (np.uint8(code & mask) > cut) else leaf
 
 
-@_compiled
+@compiled
 def _held(step: Any) -> tuple[Any, ...]:
     """A step's fields as values, which the compiler need not read again for each row."""
     return step.mask, step.cut, step.old, step.new
 
 
-@_compiled
+@compiled
 def _take_steps(steps: Array, codes: Array, leaves: Array) -> None:
     """Each split in turn moves some rows of one leaf to a new one."""
     for first in range(0, len(steps), GROUP):
@@ -142,7 +146,7 @@ def _take_steps(steps: Array, codes: Array, leaves: Array) -> None:
             leaves[row] = _step(leaf, codes[codes_d, row], step_d)
 
 
-@_compiled
+@compiled
 def sweep(
     values: Floats,
     count: int,
@@ -189,7 +193,7 @@ def sweep(
     return sums[:, :count]
 
 
-@_compiled
+@compiled
 def _add_leaves(value: Floats, leaves: Array, total: Floats) -> None:
     """One piece after another, which is LightGBM's order of addition."""
     for row in range(BLOCK):

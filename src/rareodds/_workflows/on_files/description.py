@@ -1,12 +1,16 @@
 """What a model file says of itself."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from rareodds._core.errors import InputError
 from rareodds._export.model_reading import read_model
 from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.protocol import Portable
 from rareodds._models.calibrator import recipe_of
 from rareodds._models.fitted import FittedModel
+from rareodds._workflows.odds_ratios import ratios_of
 
 
 def describe_file(path: Path) -> tuple[FittedModel, dict[str, Any]]:
@@ -18,18 +22,20 @@ def describe_file(path: Path) -> tuple[FittedModel, dict[str, Any]]:
     facts["threshold"] = model.threshold
     if model.decision is not None:
         facts |= {key: manifest[key] for key in ("rule", "curve", "decision", "findings")}
-    if (trees := model.portable()) is None:
+    if (learnt := model.portable()) is None:
         return model, facts | {"calibrator": recipe_of(model)}
-    facts |= {"learner": manifest["learner"].get("kind", manifest["kind"]), **_trees(trees)}
+    facts |= {"learner": manifest["learner"].get("kind", manifest["kind"]), **_learnt(learnt)}
     if model.decision is not None:
         facts |= {"keep_rate": model.keep_rate, "train_rows": len(model.sample_indices)}
+    with suppress(InputError):
+        facts["odds_ratios"] = ratios_of(model)
     return model, facts
 
 
-def _trees(trees: PortableTrees) -> dict[str, Any]:
-    pairs = zip(trees.schema.features, trees.importances(), strict=True)
+def _learnt(learnt: Portable) -> dict[str, Any]:
+    pairs = zip(learnt.schema.features, learnt.importances(), strict=True)
     return {
-        "trees": trees.count,
+        "trees": learnt.count if isinstance(learnt, PortableTrees) else 0,
         "features": [
             {
                 "name": f.name,

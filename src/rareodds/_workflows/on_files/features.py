@@ -1,7 +1,8 @@
 """Which of a file's columns a learner gets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from sklearn.base import clone
 
@@ -9,15 +10,16 @@ from rareodds._core.errors import InputError
 from rareodds._core.rules import Rule
 from rareodds._files.labelled import LabelledTable
 from rareodds._files.rule_columns import read_by_rule
+from rareodds._files.table import Table
 from rareodds._learners.boosted import BoostedTrees
-from rareodds._learners.builtin import TreeClassifier
+from rareodds._learners.builtin import BuiltinClassifier
 
 
 @dataclass(frozen=True)
 class LearningOptions:
     """How to learn from a file."""
 
-    learner: TreeClassifier = field(default_factory=BoostedTrees)
+    learner: BuiltinClassifier = field(default_factory=BoostedTrees)
     #: Columns of numbers that are really codes.
     categorical: Sequence[str] | None = None
     #: The column that identifies a row, and is no feature.
@@ -28,6 +30,9 @@ class LearningOptions:
     memory: str | None = None
     #: Columns of digits that are really amounts.
     numeric: Sequence[str] | None = None
+    #: Columns with which the event's probability may only rise, and only fall.
+    increasing: Sequence[str] | None = None
+    decreasing: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Features:
     """The columns of X, and the learner that reads them."""
 
     columns: list[str]
-    learner: TreeClassifier
+    learner: BuiltinClassifier
     id: str | None
 
     @classmethod
@@ -57,13 +62,8 @@ class Features:
                 f"{table.label} has no column left to learn from.",
                 "Drop fewer columns, or check the delimiter.",
             )
-        categorical = table.find_all(learning.categorical)
-        numeric = table.find_all(learning.numeric)
-        if idle := [name for name in (*categorical, *numeric) if name in others]:
-            flag = "--categorical" if idle[0] in categorical else "--numeric"
-            raise InputError(f"{flag} names {idle[0]!r}, which is no feature.", "Drop one flag.")
-        if both := set(categorical) & set(numeric):
-            raise InputError(f"--categorical and --numeric both name {min(both)!r}.", "Drop one.")
+        categorical, numeric = _opposites(table, learning, "categorical", "numeric", others)
+        rising, falling = _opposites(table, learning, "increasing", "decreasing", others)
         declared = set(table.source.nominal) - {*others, *numeric, *categorical}
         categorical += [name for name in features if name in declared]
         table.types.force(dict.fromkeys(numeric, "float"))
@@ -72,4 +72,19 @@ class Features:
         learner = clone(learning.learner).set_params(
             categorical_features=categorical or None, ignored_features=ignored or None
         )
+        if rising or falling:
+            learner.set_params(monotonic_cst=dict.fromkeys(rising, 1) | dict.fromkeys(falling, -1))
         return cls(features + ignored, learner, identifier)
+
+
+def _opposites(
+    table: Table, learning: LearningOptions, first: str, second: str, no_features: Collection[Any]
+) -> tuple[list[str], list[str]]:
+    """The features that two flags name, of which no column can have both."""
+    named = {flag: table.find_all(getattr(learning, flag)) for flag in (first, second)}
+    for flag, names in named.items():
+        if idle := [name for name in names if name in no_features]:
+            raise InputError(f"--{flag} names {idle[0]!r}, which is no feature.", "Drop one flag.")
+    if both := set(named[first]) & set(named[second]):
+        raise InputError(f"--{first} and --{second} both name {min(both)!r}.", "Drop one.")
+    return named[first], named[second]

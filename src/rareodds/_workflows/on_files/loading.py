@@ -60,6 +60,8 @@ class LoadedTable:
     #: The share of the negatives that was read, if the table is larger than memory.
     thinned: float
     about: dict[str, str]
+    #: What a model keeps of where its rows came from, and how they were read.
+    source: dict[str, str]
 
     def scaled(self, keep: float) -> float:
         """A share of the table's negatives, as a share of those that were read."""
@@ -127,7 +129,8 @@ def load(table: Table, experiment: Experiment, rule: Rule | float, extra: list[s
         "progress": table.observer.step,
     }
     positions = np.concatenate([part.positions for part in parts])
-    return LoadedTable(arguments, typed, positions, ids, thinned, labelled.origin)
+    source = labelled.origin | table.types.own_habits.as_source()
+    return LoadedTable(arguments, typed, positions, ids, thinned, labelled.origin, source)
 
 
 def _test_roles(experiment: Experiment, event: str) -> Roles:

@@ -1,8 +1,6 @@
 """Adding probabilities to a file's rows, from a model or from the formula."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,13 +11,9 @@ import pyarrow as pa
 from rareodds._core import checks
 from rareodds._core.errors import InputError
 from rareodds._core.odds import correct
-from rareodds._core.progress import Observer
 from rareodds._core.results import Finding, Result, unlisted
-from rareodds._core.types import Floats
 from rareodds._export.model_reading import read_model
-from rareodds._features.feature import Feature, NewLevelsWarning
 from rareodds._files.atomic import refuse_overwriting
-from rareodds._files.cells import Kind
 from rareodds._files.copying import Copier, pick_columns
 from rareodds._files.data_file import DataFile
 from rareodds._files.options import Habits
@@ -29,6 +23,9 @@ from rareodds._files.writing import Output
 from rareodds._models.diagnosis import trained_rate_findings
 from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import as_probabilities
+from rareodds._workflows.explanation import baseline_findings
+from rareodds._workflows.on_files.explained import Explaining
+from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column
 
 _TYPES = {"probability": pa.float64(), "flagged": pa.int8()}
 
@@ -54,11 +51,11 @@ class CorrectSummary(Result):
 
 @dataclass(frozen=True)
 class _BatchScorer:
-    """The columns that are needed, typed and as they are, and the probabilities from them."""
+    """The columns that are needed, typed and as they are, and the model's X and keep rates."""
 
     typed: list[str]
     raw: list[str]
-    probability: Callable[[Batch], Floats]
+    inputs: Callable[[Batch], tuple[Any, Any]]
 
 
 def predict_file(
@@ -68,10 +65,14 @@ def predict_file(
     columns: Sequence[str] | None = None,
     score: str | None = None,
     trained_keep_rate: str | None = None,
+    explaining: Explaining | None = None,
 ) -> PredictSummary:
     """Stream the rows through a saved model. `columns` picks those that are written."""
     refuse_overwriting([Path(output.name)], [model_path])
-    model = read_model(model_path)[0]
+    model, explaining = read_model(model_path)[0], explaining or Explaining()
+    explained = explaining.types(model)
+    for finding in baseline_findings(model) if explained else ():
+        data.observer.note(str(finding))
     with data.opened([Path(output.name)]) as table:
         table.types.habits = Habits.of(model.source)
         if model.given_scores is not None:
@@ -84,13 +85,20 @@ def predict_file(
         table.types.force(dict.fromkeys(costs.values(), "float"))
 
         def added(batch: Batch) -> dict[str, Any]:
-            p = scorer.probability(batch)
+            X, rate = scorer.inputs(batch)
+            p = model.event_probability(X, rate)
             amounts = pa.table({name: batch.typed[own] for name, own in costs.items()})
-            return {"probability": p, "flagged": model.flags(p, amounts).astype(np.int8)}
+            flagged = model.flags(p, amounts)
+            more = explaining.columns(model, X, flagged) if explained else {}
+            return {"probability": p, "flagged": flagged.astype(np.int8), **more}
 
         data.observer.step("predicting")
-        copier = Copier(table, output, _TYPES, pick_columns(table, list(_TYPES), columns))
-        with _once_per_column(data.observer):
+        types = _TYPES | explained
+        picks = pick_columns(table, list(types), columns)
+        if explained.keys().isdisjoint(name for _, name in picks):
+            picks += [(name, name) for name in explained]
+        copier = Copier(table, output, types, picks)
+        with once_per_column(data.observer):
             totals = _copy(copier, [*scorer.typed, *costs.values()], scorer.raw, added)
     flagged = int(totals["flagged"])
     return PredictSummary(totals["rows"], flagged, model.threshold, model.labels.positive)
@@ -125,30 +133,13 @@ def correct_file(
     return CorrectSummary(totals["rows"], totals["probability"] / max(totals["rows"], 1), findings)
 
 
-@contextmanager
-def _once_per_column(observer: Observer) -> Iterator[None]:
-    """Report a column's new categories for the first batch that has some, and not for each."""
-    seen = set()
-
-    def show(message: Any, *_: Any, **__: Any) -> None:
-        key = message.column if isinstance(message, NewLevelsWarning) else str(message)
-        if key not in seen:
-            seen.add(key)
-            observer.note(f"warning: {message}")
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("always", NewLevelsWarning)
-        warnings.showwarning = show
-        yield
-
-
 def _copy(
     copier: Copier, typed: list[str], raw: list[str], columns: Callable[[Batch], Mapping[str, Any]]
 ) -> dict[str, Any]:
-    """Write every row with its new columns. Returns their sums, and the number of rows."""
+    """Write every row with its new columns. Returns the scores' and flags' sums, and the rows."""
 
     def work() -> dict[str, Any]:
-        totals: dict[str, Any] = dict.fromkeys([*copier.added, "rows"], 0)
+        totals: dict[str, Any] = dict.fromkeys([*_TYPES, "rows"], 0)
         batches = copier.batches(typed, raw)
         with copier.writing() as write:
             for batch in batches:
@@ -156,8 +147,8 @@ def _copy(
                     added = columns(batch)
                 write(batch, added)
                 totals["rows"] += batch.rows
-                for name, values in added.items():
-                    totals[name] += float(values.sum(dtype=float))
+                for name in _TYPES.keys() & added.keys():
+                    totals[name] += float(added[name].sum(dtype=float))
         return totals
 
     return copier.table.retrying(work)
@@ -169,35 +160,11 @@ def _calibrator(
     name = table.find(model.score_column(score))
     table.types.force({name: "float"})
     rate = RateColumn(model.trained_rate(trained), "--trained-keep-rate", table)
-
-    def probability(batch: Batch) -> Floats:
-        return model.event_probability(series(batch.typed, name), rate.of(batch))
-
-    return _BatchScorer([name, *rate.typed], rate.raw, probability)
+    return _BatchScorer(
+        [name, *rate.typed], rate.raw, lambda batch: (series(batch.typed, name), rate.of(batch))
+    )
 
 
 def _classifier(model: FittedModel, table: Table) -> _BatchScorer:
-    schema = model.schema
-    assert schema is not None
-    names = [name for name in table.names if name not in table.unnamed]
-    # A model that was trained on a bare matrix has no names to match.
-    if schema.named or len(names) != len(schema.features):
-        names = [table.find(name) for name in schema.names]
-    features = dict(zip(names, schema.features, strict=True))
-    raw = [n for n, f in features.items() if f.known.verbatim and _kind(f) == "text"]
-    kinds = {name: _kind(feature) for name, feature in features.items() if name not in raw}
-    table.types.force({name: kind for name, kind in kinds.items() if kind})
-
-    def probability(batch: Batch) -> Floats:
-        columns = [batch.typed[name] if name in kinds else batch.raw[name] for name in names]
-        return model.event_probability(pa.table(columns, schema.names))
-
-    return _BatchScorer(list(kinds), raw, probability)
-
-
-def _kind(feature: Feature) -> Kind | None:
-    """The type that training saw. Codes that were numbers are left to be read as numbers."""
-    if feature.kind != "category":
-        return "float" if feature.kind == "number" else "datetime"
-    boolean = feature.values and set(feature.values) <= {"true", "false"}
-    return None if boolean or feature.known.by_number else "text"
+    columns = ModelColumns.find(model, table)
+    return _BatchScorer(columns.typed, columns.raw, lambda batch: (columns.of(batch), None))

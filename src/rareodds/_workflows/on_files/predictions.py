@@ -7,8 +7,6 @@ import pyarrow as pa
 from rareodds._core.results import Finding
 from rareodds._core.types import Floats
 from rareodds._files.table import Table
-from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.findings import RECALIBRATE
 
 
 def flag_column(table: Table, scores: Sequence[str]) -> str | None:
@@ -31,16 +29,3 @@ def threshold_of(p: Floats, flags: pa.ChunkedArray) -> tuple[float, Finding]:
         message = "No one threshold gives the column 'flagged', so the rows are judged at 0.5."
     remedy = "For another threshold, give --threshold or a rule."
     return lowest, Finding("threshold_judged", "info", message, remedy)
-
-
-def reworded(result: Evaluation) -> list[Finding]:
-    """The findings, without the advice to correct scores that are corrected already."""
-    message = (
-        f"The probabilities add up to {result.predicted_over_observed:.3g} times the events that "
-        "happened. They are corrected already, so the likely cause is drift: the features or the "
-        "base rate have moved since training."
-    )
-    remedy = f"{RECALIBRATE} If these rows are a sample, give their --keep-rate."
-    drifted = Finding("miscalibrated", "warning", message, remedy)
-    codes = ("looks_uncorrected", "looks_corrected_twice", "miscalibrated")
-    return [drifted if finding.code in codes else finding for finding in result.findings]

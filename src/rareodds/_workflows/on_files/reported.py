@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from rareodds._workflows.comparison import Comparison
 from rareodds._workflows.evaluation import Evaluation
+from rareodds._workflows.model_report import ModelReport
 from rareodds._workflows.study import Study
 from rareodds._workflows.sweep import Sweep
 
@@ -14,7 +15,7 @@ from rareodds._workflows.sweep import Sweep
 class Reported:
     """All that a report's folder is made from."""
 
-    result: Study | Sweep | Evaluation | Comparison
+    result: Study | Sweep | Evaluation | Comparison | ModelReport
     #: Words on the data, such as its file and its label column.
     about: dict[str, str]
     predictions: pa.Table | None = None

@@ -28,6 +28,7 @@ from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import as_probabilities, read_margins
 from rareodds._models.views import model_of
 from rareodds._workflows.comparison import compare
+from rareodds._workflows.findings import as_drift
 from rareodds._workflows.judging import evaluate
 from rareodds._workflows.on_files import predictions
 from rareodds._workflows.on_files.reported import Reported
@@ -95,7 +96,7 @@ def evaluate_file(
     ((name, p),) = scores.items()
     result = evaluate(loaded.y, p, trained_keep_rate=loaded.trained.get(name), **arguments)
     if flags:
-        result = replace(result, findings=(*told, *predictions.reworded(result)))
+        result = replace(result, findings=(*told, *as_drift(result)))
     return Reported(replace(result, name=name), loaded.about)
 
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from rareodds._core.rules import Rule, read_rule
 from rareodds._core.sampling import Budget
+from rareodds._export.model_writing import write_model
+from rareodds._export.parameters import describe
 from rareodds._files.rate_column import series
 from rareodds._files.rule_columns import bind_rule
+from rareodds._models.views import model_of
 from rareodds._workflows.on_files.loading import Experiment, load
 from rareodds._workflows.on_files.reported import Reported
 from rareodds._workflows.study import Study, events_of_test_rows, study
@@ -25,10 +29,13 @@ def study_file(
     ratio: float | None = None,
     calibration: str = "auto",
     by: str | None = None,
+    save: Path | None = None,
 ) -> Reported:
-    """Load the table, and run `study` on it."""
+    """Load the table, and run `study` on it. `save` is where the recommended model goes."""
     # Refuse what can be refused before a large file is read.
     Budget(keep, ratio)
+    if save is not None:
+        experiment = replace(experiment, outputs=[*experiment.outputs, save])
     fixed = [read_rule(each) for each in thresholds]
     with experiment.data.opened(experiment.outputs) as table:
         tuned_by = bind_rule(rule, table)
@@ -42,6 +49,9 @@ def study_file(
         threshold=[tuned_by, *fixed],
         by=by and series(loaded.typed, by),
     )
+    if save is not None:
+        best = result.models[result.recommended]
+        write_model(save, replace(model_of(best), source=loaded.source), describe(best))
     ids = None if loaded.ids is None else loaded.ids.take(result.test_indices)
     result = replace(
         result,

@@ -1,0 +1,70 @@
+"""Each column's part in a score, carried through the functions that the score goes through."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from rareodds._core.types import Floats
+
+#: A probability of 0 or 1 has no logit, so it is explained as one of about 1e-13 from there.
+CERTAIN = 30.0
+# Nearer to the base than this, a secant is lost in rounding, and the tangent stands in for it.
+_NEAR = 1e-9
+
+
+@dataclass(frozen=True)
+class Contributions:
+    """A row's score is `base` plus its `values`, one for each column."""
+
+    base: float
+    values: Floats
+
+    @property
+    def total(self) -> Floats:
+        """Each row's score."""
+        return np.asarray(self.base + self.values.sum(axis=1))
+
+    def __add__(self, other: "Contributions") -> "Contributions":
+        return Contributions(self.base + other.base, self.values + other.values)
+
+    def scaled(self, factor: float, shift: float = 0.0) -> "Contributions":
+        """The contributions to a linear function of the score."""
+        return Contributions(factor * self.base + shift, factor * self.values)
+
+    def through(self, function: Callable[[Floats], Any]) -> "Contributions":
+        """The contributions to a monotone function of the score.
+
+        A row's values are all multiplied by the slope of the secant from the base to its score,
+        so they keep their proportions and add up again.
+        """
+        base = float(function(np.array([self.base]))[0])
+        run = self.values.sum(axis=1)
+        near = np.abs(run) < _NEAR
+        rise = function(np.where(near, self.base + _NEAR, self.base + run)) - base
+        slope = rise / np.where(near, _NEAR, run)
+        return Contributions(base, self.values * slope[:, None]).adding_up_to(function(self.total))
+
+    def adding_up_to(self, score: Floats) -> "Contributions":
+        """Share out what rounding has left between total and score, by each value's size."""
+        size = np.abs(self.values) + 1e-300
+        rest = (score - self.total) / size.sum(axis=1)
+        return Contributions(self.base, self.values + size * rest[:, None])
+
+    def among(self, own: Sequence[str], names: Sequence[str]) -> "Contributions":
+        """From the columns `own` to those named. A column that is not its own adds nothing."""
+        position = {name: at for at, name in enumerate(own)}
+        padded = np.pad(self.values, ((0, 0), (0, 1)))
+        return Contributions(self.base, padded[:, [position.get(name, -1) for name in names]])
+
+
+def mean_of(each: Sequence[Contributions]) -> Contributions:
+    """The contributions to the mean of some scores."""
+    return sum(each[1:], each[0]).scaled(1 / len(each))
+
+
+def finite_logit(p: Floats) -> Floats:
+    """The logit, kept well beyond `CERTAIN` but short of infinity."""
+    return np.asarray(logit(np.clip(p, 0, 1)).clip(-2 * CERTAIN, 2 * CERTAIN))

@@ -1,0 +1,1 @@
+"""Each column's part in a learner's logit, set against the population."""
