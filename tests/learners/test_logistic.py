@@ -166,3 +166,32 @@ def test_the_command_line_fits_it_and_shows_its_ratios():
     assert "home = own" in run("info", "m").out
     found = [term["odds_ratio"] for term in run("info", "m", "--json").json["odds_ratios"]["terms"]]
     np.testing.assert_allclose(np.log(found), by_statsmodels(X, y)[0], rtol=0.01)
+
+
+def test_one_filler_flattens_no_slope_in_silence():
+    X, y = loans(20_000)
+    before = ro.odds_ratios(ro.Logistic().fit(X, y)).terms[0].odds_ratio
+    for filler in (99_999, 999_999_999):
+        X.loc[y.argmax(), "x"] = filler
+        ratios = ro.odds_ratios(ro.Logistic().fit(X, y))
+        assert codes(ratios.findings) == {"wild_values"}
+        assert filler > 1e6 or ratios.terms[0].odds_ratio == pytest.approx(before, rel=0.01)
+
+
+@pytest.mark.parametrize("weight", [1, 1e6])
+@pytest.mark.parametrize(("kind", "count"), [(bool, 300), (int, 5), (str, 5)])
+def test_a_flag_with_no_event_is_separated_however_it_is_stored_or_weighted(kind, count, weight):
+    X, y = loans(5000)
+    X["flag"] = np.isin(X.index, np.flatnonzero(y == 0)[:count]).astype(kind)
+    ratios = ro.odds_ratios(ro.Logistic().fit(X, y, np.full(5000, weight)))
+    assert codes(ratios.findings) == {"separation"}
+    assert ratios.terms[-1].interval[0] == 0
+    assert count > 5 or ratios.terms[-1].interval[1] > 1
+
+
+def test_the_reference_of_even_levels_does_not_follow_the_seed():
+    X, y = loans(40_000)
+    X["home"] = np.random.default_rng(0).choice(list("pqrs"), len(X))
+    for seed in range(3):
+        model = classifier(keep=0.2).set_params(random_state=seed).fit(X, y)
+        assert ro.odds_ratios(model).terms[-1].reference == "p"

@@ -222,3 +222,17 @@ def test_a_model_in_format_1_is_explained_and_told_what_it_lacks(kind):
     rows = pd.DataFrame(json.loads((RELEASED / "format-1.json").read_text())["rows"])
     explanation = assert_adds_up(ro.load(RELEASED / f"format-1-{kind}.rareodds"), rows)
     assert codes(explanation.findings) == {"sample_as_baseline"}
+
+
+def test_rows_in_a_periodic_order_give_the_population_all_its_values():
+    rng, shift = np.random.default_rng(0), np.arange(16_000) % 2
+    X = pd.DataFrame({"shift": shift, "x": rng.standard_normal(16_000)})
+    model = fitted(None, X, rng.random(16_000) < expit(-4 + X["x"] + 2 * shift), keep=1)
+    assert abs(ro.explain(model, X[:2000]).values[:, 0].mean()) < 0.1
+    driver = next(d for d in ro.model_report(model, X[:6000]).drivers if d.name == "shift")
+    assert [effect.share for effect in driver.effects] == pytest.approx([0.5, 0.5], abs=0.04)
+
+
+def test_a_bare_forests_zeros_are_pointed_out():
+    X, y, _ = simulate(3000, 0)
+    assert codes(assert_adds_up(ro.Forest(10).fit(X, y), X[:50]).findings) == {"certain_scores"}

@@ -144,3 +144,12 @@ def test_a_model_in_format_1_shows_what_it_has():
     assert (report.judged_on, report.drivers) == (None, ())
     page = report.to_html("r.html").read_text(encoding="utf-8")
     assert "keeps no held-out scores" in page and "Events caught" in page
+
+
+def test_a_rare_flag_that_marks_many_events_leads_the_drivers():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.standard_normal(100_000), "flag": rng.random(100_000) < 0.004})
+    y = rng.random(100_000) < expit(-6 + 0.2 * X["x"] + 6 * X["flag"])
+    first = ro.model_report(ro.DownsampledClassifier(random_state=0).fit(X, y)).drivers[0]
+    assert first.name == "flag"
+    assert first.effects[1].contribution == pytest.approx(6, abs=0.7)

@@ -91,12 +91,12 @@ def spread_of_each(y: Bools, most: int) -> Ints:
 
 
 def in_proportion(size: Floats, count: int) -> tuple[Ints, Floats]:
-    """About so many rows, evenly spread, with chances in proportion to their size up to 1.
+    """About so many rows, with chances in proportion to their size, and those chances.
 
-    Returns their positions and those chances (systematic sampling).
+    The draw is random, since an even stride would fall in step with a table's hours or weekdays.
     """
     if len(size) <= count:
         return np.arange(len(size)), np.ones(len(size))
     chance = np.minimum(1, size * (count / size.sum()))
-    index = np.flatnonzero(np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0))
+    index = np.flatnonzero(np.random.default_rng(len(size)).random(len(size)) < chance)
     return index, chance[index]

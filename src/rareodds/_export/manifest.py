@@ -90,7 +90,7 @@ class StoredTerm(Struct):
     coefficient: Number
     half_width: NonNegative
     mean: Number
-    trouble: Literal["", "separated", "collinear"]
+    trouble: Literal["", "separated", "collinear", "wild"]
 
 
 class StoredLinear(Struct):
@@ -151,13 +151,14 @@ class StoredProfile(Struct):
     name: str
     kind: FeatureKind
     missing: Probability
-    quantiles: tuple[float, ...]
+    points: tuple[float, ...]
     levels: tuple[str, ...]
     shares: tuple[Probability, ...]
 
     def __post_init__(self) -> None:
-        far = self.kind == "datetime" and any(abs(each) > FURTHEST for each in self.quantiles)
-        if far or len(self.levels) != len(self.shares) or (self.levels and self.quantiles):
+        far = self.kind == "datetime" and any(abs(each) > FURTHEST for each in self.points)
+        own = self.levels if self.kind == "category" else self.points
+        if far or not len(own) == len(self.shares) == len(self.levels) + len(self.points):
             raise ValueError("a column's profile doesn't suit its kind")
 
 

@@ -64,18 +64,13 @@ def _trial_rows(learnt: Portable, empty: Any) -> Any:
     count = int(np.clip(_CELLS // len(schema.features), 2, _ROWS))
     order = np.argsort(read, kind="stable")
     starts = np.searchsorted(read[order], np.arange(len(schema.slots) + 1))
-    columns, slot = {}, 0
+    columns, slot = [], 0
     for feature in schema.features:
         own = order[starts[slot] : starts[slot + bool(feature.width)]]
         values = _candidates(feature, cuts[own])
-        columns[feature.name] = [values[at] for at in rng.integers(len(values), size=count)]
+        columns.append([values[at] for at in rng.integers(len(values), size=count)])
         slot += feature.width
-    if empty is not None:
-        return _like(empty, list(columns.values()))
-    if schema.named:
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    numbers = all(feature.kind == "number" for feature in schema.features)
-    return np.array(list(columns.values()), float if numbers else object).T
+    return schema.rows_of(columns) if empty is None else _like(empty, columns)
 
 
 def _like(empty: Any, columns: list[list[Any]]) -> Any:

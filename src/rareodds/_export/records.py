@@ -52,7 +52,7 @@ def read_population(model: FittedModel, members: Members) -> Population | None:
     columns = tuple(ColumnProfile(**asdict(column)) for column in stored.columns)
     kinds = [(feature.name, feature.kind) for feature in learnt.schema.features]
     lengths = {len(stored.centres), len(stored.sizes)}
-    if [(c.name, c.kind) for c in columns] != kinds or not lengths <= {0, len(kinds)}:
+    if [(c.name, c.kind) for c in columns] not in ([], kinds) or not lengths <= {0, len(kinds)}:
         raise ValueError("the population has other columns than the model")
     sizes = []
     if explainers_of(model):
@@ -60,7 +60,7 @@ def read_population(model: FittedModel, members: Members) -> Population | None:
         pilots = [member.models for member in model.pilot.members] if model.pilot else []
         sizes = [sum(len(each.trees.value) for each in models) for models in (own, *pilots)]
     leaves = np.frombuffer(members[_LEAVES], "<f4").astype(float)
-    finite = all(np.isfinite(column.quantiles).all() for column in columns)
+    finite = all(np.isfinite(column.points).all() for column in columns)
     if not finite or len(leaves) != sum(sizes) or not ((leaves >= 0) & (leaves <= 1)).all():
         raise ValueError("the population's numbers are out of range, or don't suit the trees")
     return Population(

@@ -12,8 +12,8 @@ from rareodds._features.feature import Feature
 from rareodds._features.records import as_records
 from rareodds._features.schema import Schema
 
-# A table of very many columns gets fewer quantiles of each, so that the model file stays small.
-_QUANTILES, _LEAST_QUANTILES, _NUMBERS = 100, 10, 50_000
+# A table of very many columns gets fewer points of each, so that the model file stays small.
+_POINTS, _LEAST_POINTS, _NUMBERS = 100, 10, 50_000
 _MOST_LEVELS = 50
 
 
@@ -24,11 +24,18 @@ class ColumnProfile:
     name: str
     kind: FeatureKind
     missing: float
-    #: Of a number, or of a date in seconds: the middles of equal parts of the finite values.
-    quantiles: tuple[float, ...]
-    #: A category's commonest values among those that the model holds, and their shares.
+    #: Of a number, or of a date in seconds: all its values, or else the middles of equal parts.
+    points: tuple[float, ...]
+    #: A category's commonest values among those that the model holds.
     levels: tuple[str, ...]
+    #: What each point or level stands for.
     shares: tuple[float, ...]
+
+    def quantiles(self, below: Sequence[float]) -> tuple[float, ...]:
+        """The points with these shares of the values below them, if it has any points."""
+        if not self.points:
+            return ()
+        return tuple(_quantiles(np.array(self.points), np.array(self.shares), below).tolist())
 
 
 def values_read(schema: Schema, X: Any) -> list[Array]:
@@ -53,7 +60,7 @@ def _read(feature: Feature, column: Column) -> Array:
 
 def profiles_of(schema: Schema, X: Any, weight: Floats) -> tuple[ColumnProfile, ...]:
     """Summarise rows that stand for so much of the population each."""
-    count = int(np.clip(_NUMBERS // len(schema.features), _LEAST_QUANTILES, _QUANTILES))
+    count = int(np.clip(_NUMBERS // len(schema.features), _LEAST_POINTS, _POINTS))
     each = zip(schema.features, values_read(schema, X), strict=True)
     return tuple(_profile(f, values, weight / weight.sum(), count) for f, values in each)
 
@@ -73,39 +80,45 @@ def _profile(feature: Feature, values: Array, share: Floats, count: int) -> Colu
     else:
         present = ~np.isnan(values)
         usable = np.isfinite(values) & (share > 0)
-        middles = (np.arange(count * usable.any()) + 0.5) / count
-        order = np.argsort(numbers := values[usable].astype(float))
-        below = np.cumsum(share[usable][order])
-        chosen = order[np.searchsorted(below, middles * below[-1:].sum())]
-        details = tuple(numbers[chosen].tolist()), (), ()
+        points, code = np.unique(values[usable].astype(float), return_inverse=True)
+        shares = np.bincount(code, share[usable], len(points))
+        if len(points) > count:
+            middles = _quantiles(points, shares, (np.arange(count) + 0.5) / count)
+            points, shares = middles, np.full(count, shares.sum() / count)
+        details = tuple(points.tolist()), (), tuple(shares.tolist())
     return ColumnProfile(feature.name, feature.kind, float(share[~present].sum()), *details)
+
+
+def _quantiles(points: Floats, shares: Any, below: Any) -> Any:
+    """Of ascending points."""
+    reached = np.cumsum(shares)
+    return points[np.searchsorted(reached, np.multiply(below, reached[-1]))]
 
 
 def drawn_rows(profiles: Sequence[ColumnProfile], schema: Schema, count: int) -> Any:
     """Rows in which each column has its distribution, and is independent of the others."""
     rng = np.random.default_rng(0)
-    columns = {}
+    columns = []
     for profile, feature in zip(profiles, schema.features, strict=True):
         values, shares = _outcomes(profile, feature)
         drawn = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count * sum(shares))
-        columns[profile.name] = [values[at] for at in rng.permutation(drawn)]
-    if schema.named:
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    numbers = all(profile.kind == "number" for profile in profiles)
-    return np.array(list(columns.values()), float if numbers else object).T
+        columns.append([values[at] for at in rng.permutation(drawn)])
+    return schema.rows_of(columns)
 
 
 def _outcomes(profile: ColumnProfile, feature: Feature) -> tuple[list[Any], list[float]]:
     """The values that a column may take, and their chances."""
     values: list[Any]
+    shares = list(profile.shares)
     if profile.kind == "category":
-        values = sorted(set(feature.values) - set(profile.levels))
+        others = sorted(set(feature.values) - set(profile.levels))
+        rest = max(0.0, 1 - profile.missing - sum(shares))
+        values = [*profile.levels, *others]
+        shares += [rest / max(len(others), 1)] * len(others)
     elif profile.kind == "datetime":
-        values = np.array(profile.quantiles).astype("M8[s]").tolist()
+        values = np.array(profile.points).astype("M8[s]").tolist()
     else:
         # A user's learner may take a column of whole numbers for codes.
-        whole = all(value.is_integer() and abs(value) < 2**53 for value in profile.quantiles)
-        values = [int(value) if whole else value for value in profile.quantiles]
-    rest = max(0.0, 1 - profile.missing - sum(profile.shares)) / max(len(values), 1)
-    shares = [profile.missing, *profile.shares, *[rest] * len(values)]
-    return [None, *profile.levels, *values], shares
+        whole = all(value.is_integer() and abs(value) < 2**53 for value in profile.points)
+        values = [int(value) if whole else value for value in profile.points]
+    return [None, *values], [profile.missing, *shares]

@@ -145,6 +145,14 @@ class Schema:
                     warnings.warn(NewLevelsWarning(feature.name, new), stacklevel=2)
         return self.without_new_gaps(source, report)
 
+    def rows_of(self, columns: Sequence[Sequence[Any]]) -> Any:
+        """An X from a list of values for each feature: records, or a matrix if it has no names."""
+        if self.named:
+            names = self.names
+            return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+        numbers = all(feature.kind == "number" for feature in self.features)
+        return np.array(columns, float if numbers else object).T
+
     def records_in(self, X: Any) -> Sequence[Mapping[str, Any]] | None:
         """X's rows if it is records, or a table so short that it is quicker to read as records."""
         if (records := as_records(X)) is None:

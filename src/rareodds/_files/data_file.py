@@ -63,4 +63,4 @@ def _refuse_unwritable(output: Path) -> None:
         return
     else:
         cause = f"can't be made in {nearest}"
-    raise InputError(f"The output {output} {cause}.", "Give --out another name.")
+    raise InputError(f"The output {output} {cause}.", "Give it another name.")

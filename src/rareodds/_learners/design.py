@@ -17,6 +17,12 @@ from rareodds._learners.linear import MISSING, Term, count_levels
 _MOST_TERMS = 5000
 # The steps of a column of many values are held four times closer to 0, or they would fit noise.
 _SHRINKING = 4.0
+# A standard deviation of so many usual distances comes from a few values, which then set the slope.
+_WILD = 25.0
+# Beyond so many, the solver's matrices would be singular to the precision of doubles.
+_WIDEST = 1e4
+# Levels this near to the commonest tie with it. The first wins, so that no seed changes which.
+_TIED = 0.85
 # With more cells filled than this, dense products are the quicker.
 _DENSE = 0.1
 
@@ -51,7 +57,8 @@ class Design:
             values = term.values(columns[term.slot], references[term.slot])
             terms[at] = replace(term, mean=float(np.average(values, weights=weight)))
             if term.level is None:
-                scale[at] = spread(values, weight)
+                scale[at], wild = _scale(values, weight)
+                terms[at] = replace(terms[at], trouble="wild" if wild else "")
             parts.append(sparse.csc_array(values[:, None] / scale[at]))
         matrix = sparse.hstack(parts[bool(terms) :], "csr")
         dense = matrix.nnz > _DENSE * np.prod(matrix.shape)
@@ -69,16 +76,28 @@ def spread(values: Floats, weight: Floats) -> float:
     return float(np.sqrt(np.average(departure**2, weights=weight)))
 
 
+def _scale(values: Floats, weight: Floats) -> tuple[float, bool]:
+    """A number's usual distance from its median, and whether a few values lie wildly beyond it.
+
+    For a flag that is the step from 0 to 1. The standard deviation would let one filler, such as
+    99999, turn the penalty against the whole column.
+    """
+    away = values != 0
+    usual = np.quantile(abs(values[away]), 0.5, weights=weight[away], method="inverted_cdf")
+    deviation = spread(values, weight)
+    return max(float(usual), deviation / _WIDEST), deviation > _WILD * usual
+
+
 def _levels(x: Floats, feature: Feature, part: int, weight: Floats) -> tuple[float, list[Any]]:
     """A matrix column's reference, and the levels of its terms."""
-    known = ~np.isnan(x)
+    known = ~np.isnan(x) & (weight > 0)
     if not known.any():
         return 0.0, []
     # A missing date has one term, and not one for each of its parts.
-    gaps = [MISSING] if part == 0 and not known.all() else []
+    gaps = [MISSING] if part == 0 and np.isnan(x).any() else []
     if count_levels(feature, part) is not None:
         totals = np.bincount(x[known].astype(np.intp), weight[known])
-        commonest = int(totals.argmax())
+        commonest = int((totals >= _TIED * totals.max()).argmax())
         return commonest, [at for at in np.flatnonzero(totals).tolist() if at != commonest] + gaps
     if feature.typical:
         median = feature.typical[0]

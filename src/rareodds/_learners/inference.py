@@ -51,7 +51,8 @@ class Estimate:
         units = max(scores.shape[0], 2)
         variance = np.diag(bread @ _dense(scores.T @ scores) @ bread) * units / (units - 1)
         # Where a level has next to no events, small residuals would pass for certainty.
-        least = np.where(np.diag(bread) > 1 / _FEW_EVENTS, np.diag(bread), 0)
+        classical = np.diag(bread) * self._event_weight
+        least = np.where(classical > 1 / _FEW_EVENTS, classical, 0)
         return np.asarray(stdtrit(units - 1, 0.975) * np.sqrt(np.maximum(variance, least)))
 
     def collinear(self) -> Bools:
@@ -65,15 +66,23 @@ class Estimate:
 
     def separated(self) -> Bools:
         """The terms whose coefficients only the penalty keeps finite."""
-        pull = self._ridge * self.coefficients
-        step = np.linalg.pinv(self._information, hermitian=True) @ pull
-        return np.asarray(
-            (step * np.sign(self.coefficients) > _RUNAWAY_STEP) & (abs(self.coefficients) > 1)
-        )
+        unit = np.sqrt(np.diag(self._information).clip(1e-300))
+        inverse = np.linalg.pinv(self._information / np.outer(unit, unit), hermitian=True)
+        step = inverse @ (self._ridge * self.coefficients / unit) / unit
+        runaway = (step * np.sign(self.coefficients) > _RUNAWAY_STEP) & (abs(self.coefficients) > 1)
+        # A small level's coefficient is too weak to run away, but its rows are all of one class.
+        signed = self.design * np.where(self.y, 1.0, -1.0)[:, None]
+        one_sided = ((signed > 0).sum(axis=0) == 0) | ((signed < 0).sum(axis=0) == 0)
+        return np.asarray(runaway | one_sided)
 
     @cached_property
     def _ridge(self) -> Floats:
         return np.append(0.0, np.full(len(self.coefficients) - 1, self.penalty))
+
+    @cached_property
+    def _event_weight(self) -> float:
+        """The mean weight of the rarer class, which sampling leaves as the user gave it."""
+        return float(min(self.weight[self.y].mean(), self.weight[~self.y].mean()))
 
     @cached_property
     def _p(self) -> Floats:

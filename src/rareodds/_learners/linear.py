@@ -35,7 +35,7 @@ class Term:
     half_width: float = 0.0
     #: What the term's values average in the population.
     mean: float = 0.0
-    trouble: Literal["", "separated", "collinear"] = ""
+    trouble: Literal["", "separated", "collinear", "wild"] = ""
 
     def values(self, x: Floats, reference: float) -> Floats:
         """What the coefficient multiplies, for a matrix column with NaN in its gaps."""

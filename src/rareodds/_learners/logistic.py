@@ -33,8 +33,8 @@ class Logistic(BuiltinClassifier):
     Parameters
     ----------
     l2_regularization : float
-        The ridge penalty on steps, and on slopes per standard deviation. The default is a prior
-        with a standard deviation of about 3, which does little more than keep them finite.
+        The ridge penalty on steps, and on slopes per usual distance from the column's median. The
+        default is a prior with a standard deviation of about 3, which keeps them finite.
     categorical_features : names, positions or a boolean mask, optional
         Columns of numbers to treat as categories. Text always is.
     ignored_features : list of names, optional
@@ -154,9 +154,9 @@ class _Problem:
         terms = []
         for at, term in enumerate(model.terms):
             term = replace(term, half_width=float(half_widths[at] / self.design.scale[at]))
-            if collinear[at]:
+            if collinear[at] and not term.trouble:
                 term = replace(term, trouble="collinear")
-            elif separated[at] and not is_shrunk(slots[term.slot][0]):
+            elif separated[at] and not term.trouble and not is_shrunk(slots[term.slot][0]):
                 term = replace(term, trouble="separated")
             terms.append(term)
         effects, owners = np.zeros((len(self.schema.features), len(self.y))), self.schema.owners

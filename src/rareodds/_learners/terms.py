@@ -10,6 +10,26 @@ from rareodds._learners.linear import MISSING, PortableLinear, Term
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _YEAR = 365.25 * 86400
+# For each trouble of a term: the finding's code, its message and its remedy.
+_TROUBLES = {
+    "separated": (
+        "separation",
+        "Separation in {}: some rows are told apart with no error, as where a level has no event, "
+        "or no negative in the sample. Only the penalty keeps such an odds ratio finite.",
+        "Pool rare levels, keep more negatives, or drop a column that gives the label away.",
+    ),
+    "collinear": (
+        "collinear",
+        "The terms {} are collinear: other terms explain over 90% of each. The scores are sound, "
+        "but how the effect is shared among them is not.",
+        "Keep one column of each such set, or combine them.",
+    ),
+    "wild": (
+        "wild_values",
+        "A few values of {} lie very far from the rest, and may flatten the slope for all rows.",
+        "Cap such a column or take its logarithm, and make any filler such as 99999 missing.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -57,19 +77,8 @@ def _value_text(feature: Feature, part: int, value: float) -> str:
 def term_findings(model: PortableLinear) -> list[Finding]:
     """Warn of the odds ratios that the data don't pin down."""
     pairs = list(zip(model.terms, name_terms(model), strict=True))
-    findings = []
-    if names := [own.name for term, own in pairs if term.trouble == "separated"]:
-        message = (
-            f"Separation in {listed(names)}: some rows are told apart with no error, as where a "
-            "level has no event. Only the penalty keeps such an odds ratio finite."
-        )
-        remedy = "Pool rare levels, or drop a column that gives the label away."
-        findings.append(Finding("separation", "warning", message, remedy))
-    if names := [own.name for term, own in pairs if term.trouble == "collinear"]:
-        message = (
-            f"The terms {listed(names)} are collinear: other terms explain over 90% of each. The "
-            "scores are sound, but how the effect is shared among them is not."
-        )
-        remedy = "Keep one column of each such set, or combine them."
-        findings.append(Finding("collinear", "warning", message, remedy))
-    return findings
+    return [
+        Finding(code, "warning", message.format(listed(names)), remedy)
+        for trouble, (code, message, remedy) in _TROUBLES.items()
+        if (names := [own.name for term, own in pairs if term.trouble == trouble])
+    ]

@@ -27,6 +27,8 @@ from rareodds._sampling.sieve import Sample
 
 # The rows that stand for the population. They tell a branch's share to a percent or so.
 _ROWS, _LEAST_ROWS, _CELLS = 8000, 500, 4_000_000
+# Wider tables are counts of words and the like, whose columns no one reviews one by one.
+_MOST_COLUMNS = 5000
 # The rows on which a forest's contributions are averaged, which gives each mean to about 0.03.
 _CENTRING_ROWS = 1000
 # XGBoost adds up in 32-bit floats, and its probabilities near 0 and 1 give still rougher logits.
@@ -50,23 +52,28 @@ def population_of(model: FittedModel, sample: Sample) -> Deferred[Population] | 
 
 def _summarised(model: FittedModel, X: Any, weight: Floats) -> Population:
     assert model.schema is not None
-    threads = count_threads(model.n_jobs)
-    with quietly():
-        own = explainers_of(model)
-        each = [*own, *_pilots(model)] if own else []
-        leaves = tuple(explainer.weigh(X, weight, threads) for explainer in each)
-        population = Population(profiles_of(model.schema, X, weight), leaves)
-        if own and model.margin.bounded:
-            # A mean of probabilities lies well above the mean of their logits.
-            index, chance = in_proportion(weight, _CENTRING_ROWS)
-            with suppress(InputError):
-                values = contributions(model, frames.take(X, index), population).values
-                centres = np.average(values, axis=0, weights=weight[index] / chance)
-                sizes = np.average(abs(values - centres), axis=0, weights=weight[index] / chance)
-                population = replace(
-                    population, centres=tuple(centres.tolist()), sizes=tuple(sizes.tolist())
-                )
+    threads, leaves = count_threads(model.n_jobs), []
+    # A model must be pickled even if another library won't name its leaves. It is then refused
+    # when it is to be explained.
+    with suppress(Exception):
+        if own := explainers_of(model):
+            leaves = [each.weigh(X, weight, threads) for each in (*own, *_pilots(model))]
+    if len(model.schema.features) > _MOST_COLUMNS:
+        return Population((), tuple(leaves))
+    population = Population(profiles_of(model.schema, X, weight), tuple(leaves))
+    if leaves and model.margin.bounded:
+        with suppress(InputError), quietly():
+            return _centred(model, population, X, weight)
     return population
+
+
+def _centred(model: FittedModel, population: Population, X: Any, weight: Floats) -> Population:
+    """A forest starts from its mean probability, which lies well above its mean log odds."""
+    index, chance = in_proportion(weight, _CENTRING_ROWS)
+    values, weight = contributions(model, frames.take(X, index), population).values, weight[index]
+    centres = np.average(values, axis=0, weights=weight / chance)
+    sizes = np.sqrt(np.average((values - centres) ** 2, axis=0, weights=weight / chance))
+    return replace(population, centres=tuple(centres.tolist()), sizes=tuple(sizes.tolist()))
 
 
 def explainers_of(model: FittedModel) -> list[Explainer]:
@@ -88,7 +95,7 @@ def _pilots(model: FittedModel) -> Sequence[Explainer]:
 def contributions(model: FittedModel, X: Any, population: Population | None) -> Contributions:
     """Each column's part in the logit of the probability that the model gives."""
     own, threads = explainers_of(model), count_threads(model.n_jobs)
-    if not own or model.schema is None:
+    if not own or model.schema is None or (population and not population.leaves):
         raise unexplainable(model.margin.name)
     X, names = model.prepared(X), model.schema.names
     margin = model.margin.logits(X).clip(-2 * CERTAIN, 2 * CERTAIN)
@@ -96,11 +103,10 @@ def contributions(model: FittedModel, X: Any, population: Population | None) -> 
         raise InputError("X has no rows.", "Pass the rows to explain.")
     explainers = [*own, *_pilots(model)]
     leaves = population.leaves if population else [None] * len(explainers)
-    with quietly():
-        each = [
-            explainer.contributions(X, weights, threads).among(explainer.names, names)
-            for explainer, weights in zip(explainers, leaves, strict=True)
-        ]
+    each = [
+        explainer.contributions(X, weights, threads).among(explainer.names, names)
+        for explainer, weights in zip(explainers, leaves, strict=True)
+    ]
     result = _of_margin(model, each[: len(own)], margin)
     if (curve := model.curve) is not None:
         result = result.through(lambda logit: curve.logits(logit, model.log_rate))

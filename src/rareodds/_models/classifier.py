@@ -171,8 +171,8 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
     def feature_importances_(self) -> Floats:
         """Each column of X's share of what the learner gains from the columns.
 
-        That is the gain of the splits for boosted trees, the mean size of the contributions for
-        `Forest`, and the spread of the effects for `Logistic`. Any other learner gives its own.
+        That is the gain of the splits for boosted trees, and the spread of its contributions for
+        `Forest` and `Logistic`. Any other learner gives its own.
         """
         return importances_of(model_of(self))
 

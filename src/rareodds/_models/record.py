@@ -25,7 +25,7 @@ class Population:
     columns: tuple[ColumnProfile, ...]
     #: For each explainer of the learner, and then of the pilots, its leaves' weights.
     leaves: tuple[Floats, ...]
-    #: For a forest, the mean of each column's contributions, and their mean distance from it.
+    #: For a forest, the mean of each column's contributions, and their standard deviation.
     centres: tuple[float, ...] = ()
     sizes: tuple[float, ...] = ()
 

@@ -32,7 +32,7 @@ class Effect(Result):
 
 @dataclass(frozen=True)
 class Driver(Result):
-    """A column's `importance` is its share of the mean size of all contributions."""
+    """A column's `importance` is the root mean square of its contributions, as a share of all."""
 
     name: str
     importance: float
@@ -55,7 +55,8 @@ class WeightedRows:
 def drivers_of(model: FittedModel, rows: WeightedRows) -> tuple[Driver, ...]:
     """Every column, the most important first. Only the main ones have their effects."""
     explanation, weight = explain_rows(model, rows.X), rows.weight
-    sizes = np.average(np.abs(explanation.values), axis=0, weights=weight)
+    # A mean size would overlook a rare flag that marks most of the events.
+    sizes = np.sqrt(np.average(explanation.values**2, axis=0, weights=weight))
     drivers = []
     for rank, at in enumerate(np.argsort(-sizes, kind="stable")):
         main = rank < _MAIN_COLUMNS and sizes[at] > 0

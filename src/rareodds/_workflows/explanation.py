@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rareodds._core.contributions import CERTAIN
 from rareodds._core.errors import InputError
 from rareodds._core.results import Finding, Result, unlisted
 from rareodds._core.rows import format_moment
@@ -159,9 +160,20 @@ def explain_rows(model: FittedModel, X: Any) -> Explanation:
         values=found.values,
         feature_names=model.schema.names,
         pos_label=model.labels.positive,
-        findings=baseline_findings(model),
+        findings=(*baseline_findings(model), *_certainty(found.total)),
         _data=values_read(model.schema, X),
     )
+
+
+def _certainty(logits: Floats) -> tuple[Finding, ...]:
+    if not (count := int((np.abs(logits) > CERTAIN - 1e-6).sum())):
+        return ()
+    message = (
+        f"{count:,} row(s) have a probability of 0 or 1, which has no log odds. They are explained "
+        f"as {CERTAIN:.0f} away from even odds, so the sizes of their contributions mean nothing."
+    )
+    remedy = "Fit the learner inside a DownsampledClassifier, with its default calibration."
+    return (Finding("certain_scores", "warning", message, remedy),)
 
 
 def baseline_findings(model: FittedModel) -> tuple[Finding, ...]:

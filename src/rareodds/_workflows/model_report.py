@@ -268,13 +268,9 @@ def _columns(
     for f in (feature for feature in model.schema.features if feature.width):
         column = ColumnRead(f.name, f.kind, len(f.values), bool(f.rates), directions.get(f.name, 0))
         if (own := known.get(f.name)) is not None:
-            points = [
-                own.quantiles[int(at * len(own.quantiles))]
-                for at in (0.05, 0.5, 0.95)
-                if own.quantiles
-            ]
+            points = own.quantiles((0.05, 0.5, 0.95))
             column = replace(
-                column, missing=own.missing, quantiles=tuple(points), commonest=own.levels[:3]
+                column, missing=own.missing, quantiles=points, commonest=own.levels[:3]
             )
         columns.append(column)
     return tuple(columns)

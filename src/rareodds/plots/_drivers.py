@@ -25,7 +25,7 @@ def _drivers(result: ModelReport) -> tuple[Driver, ...]:
 
 
 def importances(result: ModelReport, ax: Axes | None = None) -> Figure:
-    """The main columns' shares of the mean size of all contributions."""
+    """The main columns' importances: the root mean squares of their contributions, as shares."""
     shown = _drivers(result)[:_MOST_BARS]
     with c.canvas(
         ax, "Importance", "share of all contributions", "", 1.4 + 0.2 * len(shown), c.WIDE
