@@ -155,7 +155,7 @@ def test_what_has_no_odds_ratios_is_refused():
     X, y = loans(3000)
     with pytest.raises(ValueError, match="beta calibration bends"):
         ro.odds_ratios(classifier(calibration="beta").fit(X, y))
-    with pytest.raises(ValueError, match="A BoostedTrees has no odds ratios"):
+    with pytest.raises(ValueError, match="This BoostedTrees has no odds ratios"):
         ro.odds_ratios(ro.DownsampledClassifier().fit(X, y))
 
 

@@ -80,3 +80,10 @@ def test_the_flags_constrain_the_event(table):
     assert "'shop' holds categories" in run(*fit, "--increasing", "shop", code=2).err
     assert "both name 'age'" in run(*fit, "--increasing", "age", "--decreasing", "age", code=2).err
     assert "--model boost" in run(*fit, "--model", "forest", "--increasing", "age", code=2).err
+
+
+def test_a_series_goes_by_its_names(table):
+    given = pd.Series({"age": -1, "debt": 1, "shop": 0, "opened": 0})
+    ro.save(ro.DownsampledClassifier(ro.BoostedTrees(30, monotonic_cst=given)).fit(*table), "m")
+    assert steps(ro.load("m"), table[0], "debt").min() >= -1e-15
+    assert "'debt': 1" in run("info", "m").out

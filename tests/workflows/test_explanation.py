@@ -236,3 +236,21 @@ def test_rows_in_a_periodic_order_give_the_population_all_its_values():
 def test_a_bare_forests_zeros_are_pointed_out():
     X, y, _ = simulate(3000, 0)
     assert codes(assert_adds_up(ro.Forest(10).fit(X, y), X[:50]).findings) == {"certain_scores"}
+
+
+@pytest.mark.parametrize("name", ["xgboost", "xgboost-stopping", "lightgbm", "catboost"])
+def test_one_row_with_categories_of_its_own_is_explained_as_in_the_table(name):
+    X, y, _ = additive(10_000, 0)
+    model, row = fitted(LEARNERS[name], X, y), X[X["shop"] == "d"][:1]
+    alone = row.astype({"shop": str}).astype({"shop": "category"})
+    np.testing.assert_allclose(assert_adds_up(model, alone).values, ro.explain(model, row).values)
+
+
+def test_an_unused_column_gets_exactly_0_and_values_are_told_as_written():
+    X, y, _ = additive(10_000, 0)
+    X = X.assign(noise=1.0, bend=X["bend"] > 0, line=(X["line"] * 1e5).round(2))
+    explanation = ro.explain(fitted(ro.Logistic(), X, y), X[:1].assign(bend=True, line=1234567.89))
+    assert explanation.values[0, 3] == 0
+    told = [str(reason) for reason in explanation.reasons(3)[0]]
+    assert told[0] == "line is 1234567.89 (over 1,000 times the odds)"
+    assert any(text.startswith("bend is true (") for text in told)

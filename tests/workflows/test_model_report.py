@@ -153,3 +153,28 @@ def test_a_rare_flag_that_marks_many_events_leads_the_drivers():
     first = ro.model_report(ro.DownsampledClassifier(random_state=0).fit(X, y)).drivers[0]
     assert first.name == "flag"
     assert first.effects[1].contribution == pytest.approx(6, abs=0.7)
+
+
+def test_scores_on_the_sampled_scale_get_no_clean_bill():
+    model = ro.DownsampledClassifier(ro.Logistic(), keep=0.1, calibration="none")
+    assert "looks_uncorrected" in codes(ro.model_report(model.fit(*loans(10_000, 0))).findings)
+
+
+def test_it_describes_what_was_fitted_and_not_what_was_set_since(model):
+    changed = pickle.loads(pickle.dumps(model)).set_params(estimator__monotonic_cst={"noise": 1})
+    assert [column.constraint for column in ro.model_report(changed).columns] == [1, 0, 0]
+
+
+def test_the_event_may_be_spelled_otherwise_but_not_swapped(model):
+    X, y = loans(5000, 1)
+    spelled = ro.model_report(model, X, np.where(y, "bad", "good"), pos_label="bad", by="grade")
+    assert spelled.ks == ro.model_report(model, X, y).ks
+    assert len(spelled.evaluation.segments) == 3
+    with pytest.raises(ValueError, match="is its other class"):
+        ro.model_report(model, X, y, pos_label=0)
+
+
+def test_columns_that_are_numbered_need_no_table_either():
+    X, y, _ = simulate(5000, 0, -3)
+    model = ro.DownsampledClassifier(xgb.XGBClassifier(n_estimators=10, max_depth=2))
+    assert ro.model_report(model.fit(pd.DataFrame(X), y)).drivers[0].name == "x0"

@@ -49,8 +49,8 @@ class Contributions:
 
     def adding_up_to(self, score: Floats) -> "Contributions":
         """Share out what rounding has left between total and score, by each value's size."""
-        size = np.abs(self.values) + 1e-300
-        rest = (score - self.total) / size.sum(axis=1)
+        size = np.abs(self.values)
+        rest = (score - self.total) / size.sum(axis=1).clip(1e-200)
         return Contributions(self.base, self.values + size * rest[:, None])
 
     def among(self, own: Sequence[str], names: Sequence[str]) -> "Contributions":

@@ -29,6 +29,8 @@ def describe(estimator: Any) -> Document:
         raise unsaveable(estimator)
     params: Document = {}
     for name, value in estimator.get_params(deep=False).items():
+        if name == "monotonic_cst" and hasattr(value, "to_dict"):
+            value = value.to_dict()
         value = value.tolist() if hasattr(value, "tolist") else value
         if name == "estimator" and value is not None:
             params[name] = describe(value)

@@ -130,9 +130,9 @@ class Header:
         built = {}
         for (name, values), label in zip(columns.items(), like.columns, strict=True):
             try:
-                built[label] = _series_like(like[label], values)
+                built[label] = _series_like(like.get_column(label), values)
             except (ValueError, TypeError, nw.exceptions.NarwhalsError) as error:
-                fix = f"Give values that suit its type in training, {like[label].dtype}."
+                fix = f"Give values that suit its type in training, {like.get_column(label).dtype}."
                 raise InputError(f"The records' {name!r} can't be read ({error}).", fix) from None
         return nw.from_dict(built).to_native()
 

@@ -9,6 +9,7 @@ import numpy as np
 from rareodds._core.types import Array, Floats
 from rareodds._features.columns import Column, FeatureKind
 from rareodds._features.feature import Feature
+from rareodds._features.frames import Header, as_frame
 from rareodds._features.records import as_records
 from rareodds._features.schema import Schema
 
@@ -95,7 +96,9 @@ def _quantiles(points: Floats, shares: Any, below: Any) -> Any:
     return points[np.searchsorted(reached, np.multiply(below, reached[-1]))]
 
 
-def drawn_rows(profiles: Sequence[ColumnProfile], schema: Schema, count: int) -> Any:
+def drawn_rows(
+    profiles: Sequence[ColumnProfile], schema: Schema, header: Header, count: int
+) -> Any:
     """Rows in which each column has its distribution, and is independent of the others."""
     rng = np.random.default_rng(0)
     columns = []
@@ -103,6 +106,9 @@ def drawn_rows(profiles: Sequence[ColumnProfile], schema: Schema, count: int) ->
         values, shares = _outcomes(profile, feature)
         drawn = np.searchsorted(np.cumsum(shares), (np.arange(count) + 0.5) / count * sum(shares))
         columns.append([values[at] for at in rng.permutation(drawn)])
+    if not schema.named and as_frame(header.empty) is not None:
+        # A user's learner knows such a table's columns by their numbers.
+        return header.table(dict(zip(schema.names, columns, strict=True)))
     return schema.rows_of(columns)
 
 

@@ -1,6 +1,5 @@
 """Monotone constraints, as users give them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,8 @@ def read_directions(given: Any, columns: list[str], schema: Schema) -> dict[str,
     """The constrained columns, each with 1 or -1. `columns` are X's, and `schema` those read."""
     if given is None:
         return {}
-    if not isinstance(given, Mapping):
+    # A pandas Series goes by its index, as a dict does.
+    if not hasattr(given, "items"):
         if np.ndim(given) != 1 or len(given) != len(columns):
             raise InputError(
                 f"monotonic_cst can't be {given!r} for {len(columns)} columns.",

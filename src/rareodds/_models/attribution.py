@@ -97,10 +97,10 @@ def contributions(model: FittedModel, X: Any, population: Population | None) -> 
     own, threads = explainers_of(model), count_threads(model.n_jobs)
     if not own or model.schema is None or (population and not population.leaves):
         raise unexplainable(model.margin.name)
+    if not frames.count_rows(X):
+        raise InputError("X has no rows.", "Pass the rows to explain.")
     X, names = model.prepared(X), model.schema.names
     margin = model.margin.logits(X).clip(-2 * CERTAIN, 2 * CERTAIN)
-    if not len(margin):
-        raise InputError("X has no rows.", "Pass the rows to explain.")
     explainers = [*own, *_pilots(model)]
     leaves = population.leaves if population else [None] * len(explainers)
     each = [
@@ -148,10 +148,10 @@ def _of_log_rate(model: FittedModel, members: list[Contributions]) -> Contributi
 def unexplainable(name: str) -> InputError:
     """Describe a model whose score can't be taken apart."""
     return InputError(
-        f"A {name} can't be explained. BoostedTrees, Forest and Logistic can, and LightGBM, "
+        f"This {name} can't be explained. BoostedTrees, Forest and Logistic can, and LightGBM, "
         "XGBoost and CatBoost inside a DownsampledClassifier, with no Pipeline around them.",
         "For any other, hand its probabilities to SHAP, with rows that were not sampled as the "
-        "background: shap.Explainer(lambda rows: model.predict_proba(rows)[:, 1], background, "
-        "link=shap.links.logit)(X).",
+        "background: shap.Explainer(lambda rows: model.predict_proba(rows)[:, event], background, "
+        "link=shap.links.logit)(X), where event is the event's position in model.classes_.",
         cli="Drop --reasons and --contributions.",
     )

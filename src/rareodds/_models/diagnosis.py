@@ -34,7 +34,7 @@ def about_route(route: Route, name: str) -> list[Finding]:
             f"{name} learnt the informed sample with weights of 1 / keep rate. The pilot is no "
             "part of its score, so its constraints and its choice of columns hold."
         )
-        return [Finding("weighted_sample", "info", message, "None is needed.")]
+        return [Finding("weighted_sample", "info", message, "Nothing need be done.")]
     if route is Route.PILOT_TERM:
         message = (
             f"The informed sample hides what the pilot knew, so the pilot is part of the score, "

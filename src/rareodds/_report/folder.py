@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from rareodds import plots
+from rareodds._core.errors import InputError
 from rareodds._files.atomic import files_aside
 from rareodds._files.writing import write_table
 from rareodds._report.pages import render
@@ -12,6 +13,8 @@ from rareodds._workflows.on_files.reported import Reported
 
 def report_files(folder: Path) -> list[Path]:
     """What a report would overwrite, besides its figures."""
+    if str(folder) == "-":
+        raise InputError("A report is a folder, so --out can't be -.", "Add --json to print it.")
     return [folder / name for name in ("report.html", "summary.json", "predictions.csv")]
 
 

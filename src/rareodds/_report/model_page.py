@@ -24,7 +24,7 @@ _CALIBRATION = {
     "beta": "A beta curve, fitted on the held-out rows",
     "isotonic": "An isotonic curve, fitted on the held-out rows",
 }
-_CONSTRAINTS = {1: "; the risk only rises with it", -1: "; the risk only falls with it", 0: ""}
+_CONSTRAINTS = {1: "; the score only rises with it", -1: "; the score only falls with it"}
 # The rows in which the cost of a threshold is told.
 _PER = 10_000
 
@@ -56,7 +56,7 @@ def _purpose(report: ModelReport) -> str:
 
 def _quality(report: ModelReport) -> str:
     if (result := report.evaluation) is None:
-        return "The model keeps no held-out scores, so give it a labelled table to find out."
+        return "The model keeps no held-out scores to measure, so give it a labelled table."
     where = "rows of the table" if report.judged_on == TABLE else "held-out rows of its own fit"
     weighted = ", weighted back to" if result.counts.keep_rate < 1 else " and"
     text = (
@@ -74,7 +74,11 @@ def _quality(report: ModelReport) -> str:
 
 def _worries(report: ModelReport) -> str:
     warnings = sum(finding.severity == "warning" for finding in report.findings)
-    text = f"Read the {warnings} warning(s) below." if warnings else "No check raised a warning."
+    text = (
+        f"Read the warning{'s' * (warnings > 1)} below."
+        if warnings
+        else "No check raised a warning."
+    )
     if report.judged_on != TABLE:
         text += " It has not been judged here on a table of its own, such as a later period's."
     if report.drivers and (top := report.drivers[0]).importance > 0.5 and report.drivers[1:]:
@@ -156,7 +160,7 @@ def _column(column: ColumnRead) -> list[str]:
         ]
         usual = "90% from {0} to {2}; median {1}".format(*points) if points else ""
     missing = "" if column.missing is None else share(column.missing)
-    return [column.name, read + _CONSTRAINTS[column.constraint], missing, usual]
+    return [column.name, read + _CONSTRAINTS.get(column.constraint or 0, ""), missing, usual]
 
 
 def _gains(report: ModelReport) -> PageTable:

@@ -12,6 +12,7 @@ from rareodds._core.errors import InputError
 from rareodds._core.results import Finding, Result, unlisted
 from rareodds._core.rows import format_moment
 from rareodds._core.types import Array, Floats
+from rareodds._features.feature import Feature
 from rareodds._features.frames import indexable
 from rareodds._features.profile import values_read
 from rareodds._models.attribution import contributions, unexplainable
@@ -20,6 +21,8 @@ from rareodds._workflows.page import text_table
 
 # A column that raises the odds by less than half a percent is no reason.
 _LEAST_REASON = 0.005
+# A greater factor on the odds tells an analyst nothing more.
+_LARGEST = 1000
 # The columns that a repr lists.
 _SHOWN = 10
 
@@ -33,16 +36,17 @@ class Reason(Result):
     contribution: float
 
     def __str__(self) -> str:
-        factor = float(np.exp(self.contribution))
+        factor = float(np.exp(min(self.contribution, CERTAIN)))
         places = 0 if factor >= 10 else 1 if factor >= 1.5 else 2
-        return f"{self.column} is {value_text(self.value)} ({factor:,.{places}f} times the odds)"
+        size = f"over {_LARGEST:,}" if factor > _LARGEST else f"{factor:.{places}f}"
+        return f"{self.column} is {value_text(self.value)} ({size} times the odds)"
 
 
 def value_text(value: float | str | None) -> str:
     """A value as an analyst would write it."""
     if value is None or isinstance(value, str):
         return "missing" if value is None else value
-    return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+    return f"{value:.2f}".removesuffix(".00") if 1000 <= abs(value) < 1e15 else f"{value:.6g}"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -147,7 +151,7 @@ def explain(model: Any, X: Any) -> Explanation:
     from rareodds._models.views import Estimator, model_of
 
     if not isinstance(model, Estimator):
-        raise unexplainable(f"bare {type(model).__name__}")
+        raise unexplainable(type(model).__name__)
     return explain_rows(model_of(model), X if isinstance(X, dict) else indexable(X))
 
 
@@ -161,8 +165,17 @@ def explain_rows(model: FittedModel, X: Any) -> Explanation:
         feature_names=model.schema.names,
         pos_label=model.labels.positive,
         findings=(*baseline_findings(model), *_certainty(found.total)),
-        _data=values_read(model.schema, X),
+        _data=list(map(_in_words, model.schema.features, values_read(model.schema, X))),
     )
+
+
+def _in_words(feature: Feature, values: Array) -> Array:
+    """A boolean is read as a number, but told as it was written."""
+    if feature.stored_as != "boolean":
+        return values
+    words = np.where(values == 0, "false", "true").astype(object)
+    words[np.isnan(values)] = None
+    return words
 
 
 def _certainty(logits: Floats) -> tuple[Finding, ...]:

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from rareodds._core.decision import Decision, Scored, decide
-from rareodds._core.errors import InputError
+from rareodds._core.errors import InputError, plain
 from rareodds._core.gains import Band, bands, ks_statistic
+from rareodds._core.labels import label_key
 from rareodds._core.results import Finding, Result
 from rareodds._core.rules import MaxAlerts, rule_columns
 from rareodds._core.types import Floats
 from rareodds._features import frames
 from rareodds._features.gaps import quietly
 from rareodds._features.profile import ColumnProfile, drawn_rows, profiles_of
+from rareodds._learners.builtin import BuiltinClassifier
 from rareodds._learners.monotone import read_directions
 from rareodds._models.attribution import explainers_of
-from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.fitted import FittedModel
 from rareodds._models.views import Estimator, model_of
 from rareodds._workflows.drivers import ROWS, Driver, WeightedRows, drivers_of
@@ -42,7 +43,8 @@ class ColumnRead(Result):
     values: int
     target_encoded: bool
     #: 1 or -1 if the event's probability may only rise, or only fall, with it.
-    constraint: int
+    #: None for a learner whose constraints are its own.
+    constraint: int | None
     missing: float | None = None
     #: The 5%, 50% and 95% points of a number, or of a date in seconds.
     quantiles: tuple[float, ...] = ()
@@ -100,6 +102,7 @@ def model_report(
     sample_weight: Any = None,
     groups: Any = None,
     time: Any = None,
+    pos_label: Any = None,
     by: Any = None,
     purpose: str | None = None,
 ) -> ModelReport:
@@ -111,8 +114,12 @@ def model_report(
     X, y : optional
         Rows that the model has not seen, and their labels. Without y, the figures are those of
         the held-out rows of its fit.
-    keep_rate, sample_weight, groups, time, by : optional
+    keep_rate, sample_weight, groups, time : optional
         What else is known of those rows, as in `evaluate`.
+    pos_label : label, optional
+        The event's label in y, if it is spelled otherwise than in training.
+    by : array-like or column name, optional
+        Segments or dates, for a table of calibration in each.
     purpose : str, optional
         What the model is for, in your words.
     """
@@ -127,7 +134,10 @@ def model_report(
     X = frames.indexable(X)
     weight, judged = np.ones(frames.count_rows(X)), None
     if y is not None:
-        judged = judge(fitted, fitted.event_probability(X), y, X, by, **given)
+        refuse_other_class(fitted, pos_label)
+        by = frames.named_columns(X, [by]).get(by, by) if isinstance(by, str) else by
+        event = fitted.labels.positive if pos_label is None else pos_label
+        judged = judge(fitted, fitted.event_probability(X), y, X, by, pos_label=event, **given)
         weight = judged[0].rows.population_weight()
     return report_on(model, judged, WeightedRows(X, weight), purpose)
 
@@ -136,11 +146,21 @@ def classifier_of(estimator: Any) -> FittedModel:
     """The model, if it is one that can be reported on."""
     if not isinstance(estimator, Estimator) or model_of(estimator).given_scores is not None:
         raise InputError(
-            f"A {type(estimator).__name__} has no model report, which is for our classifiers.",
-            "Judge its probabilities with rareodds.evaluate.",
+            f"This {type(estimator).__name__} has no model report, which is for our classifiers.",
+            "Pass the one that it holds, or judge its probabilities with rareodds.evaluate.",
             cli="Run predict, and then evaluate on its output.",
         )
     return model_of(estimator)
+
+
+def refuse_other_class(model: FittedModel, event: Any) -> None:
+    """Refuse to judge a model on the label whose probability it doesn't give."""
+    other = model.labels.classes[1 - model.labels.index]
+    if event is not None and label_key(event) == label_key(plain(other)):
+        raise InputError(
+            f"The model's event is {model.labels.positive!r}, and {event!r} is its other class.",
+            "Name the event only where the table spells it otherwise.",
+        )
 
 
 def judge(
@@ -151,7 +171,7 @@ def judge(
     timeless = given["time"] is None and not frames.named_columns(X, rule_columns(rule))
     if isinstance(rule, MaxAlerts) and timeless and model.threshold is not None:
         rule = model.threshold
-    rows = EvaluationSet.of(y, rule, X, by, True, pos_label=model.labels.positive, **given)
+    rows = EvaluationSet.of(y, rule, X, by, True, **given)
     frames.check_lengths(p, len(rows.rows))
     scored = Scored.of(rows.rows, p)
     result = rows.judge("the table", p, chosen=decide(scored, model.threshold))[1]
@@ -163,7 +183,7 @@ def judge(
 
 def seen_before(sign: str) -> Finding:
     """Warn of a table that looks like the model's own."""
-    message = f"This table has {sign} the one that trained the model, so its figures are too good."
+    message = f"This table has {sign} the training table. If it is that, the figures are too good."
     remedy = "Judge rows that the model has not seen, or give no table for the held-out figures."
     return Finding("judged_on_training_rows", "warning", message, remedy)
 
@@ -184,14 +204,18 @@ def report_on(
         profiles = profiles_of(model.schema, rows.X, rows.weight)
     if model.schema is not None and rows is None and profiles:
         drivers_from = "distributions"
-        rows = WeightedRows(drawn_rows(profiles, model.schema, ROWS), np.ones(ROWS))
+        rows = WeightedRows(drawn_rows(profiles, model.schema, model.header, ROWS), np.ones(ROWS))
     with quietly():
         drivers = drivers_of(model, rows) if rows and explainers_of(model) else ()
     ratios = None
     with suppress(InputError):
         ratios = ratios_of(model)
     findings = [*(evaluation.findings if evaluation else ()), *model.findings]
-    findings += [*(ratios.findings if ratios else ()), *baseline_findings(model)]
+    findings += [
+        *(ratios.findings if ratios else ()),
+        *(baseline_findings(model) if drivers else ()),
+    ]
+    findings += _about_scale(model)
     learner = _learner_of(estimator)
     return ModelReport(
         purpose=purpose,
@@ -215,6 +239,18 @@ def report_on(
     )
 
 
+def _about_scale(model: FittedModel) -> list[Finding]:
+    if model.curve is not None or model.keep_rate == 1:
+        return []
+    message = (
+        "The model was fitted with no calibration, so its scores are not the population's "
+        f"probabilities: their odds are about {1 / model.keep_rate:.3g} times too high."
+    )
+    return [
+        Finding("looks_uncorrected", "warning", message, "Fit it with the default calibration.")
+    ]
+
+
 def _held_out(model: FittedModel) -> tuple[Any, Any]:
     """The held-out rows and their evaluation, or two Nones."""
     if model.held_out is None:
@@ -231,13 +267,10 @@ def _held_out(model: FittedModel) -> tuple[Any, Any]:
 
 
 def _learner_of(estimator: Estimator) -> Any:
-    if not isinstance(estimator, DownsampledClassifier):
-        return estimator
-    return (
-        model_of(estimator).margin.shown()[0]
-        if estimator.estimator is None
-        else estimator.estimator
-    )
+    """The learner as it was fitted, unless our trees only hold a LightGBM that was loaded."""
+    fitted, given = model_of(estimator).margin.shown()[0], getattr(estimator, "estimator", None)
+    stands_in = isinstance(fitted, BuiltinClassifier) and hasattr(given, "boosting_type")
+    return given if stands_in else fitted
 
 
 def _training(model: FittedModel, learner: Any) -> dict[str, Any]:
@@ -260,13 +293,19 @@ def _columns(
     if model.schema is None:
         return ()
     directions, known = {}, {profile.name: profile for profile in profiles}
-    if model.margin.encodes:
+    if isinstance(learner, BuiltinClassifier):
         with suppress(InputError):
             given = getattr(learner, "monotonic_cst", None)
             directions = read_directions(given, model.header.columns, model.schema)
     columns = []
     for f in (feature for feature in model.schema.features if feature.width):
-        column = ColumnRead(f.name, f.kind, len(f.values), bool(f.rates), directions.get(f.name, 0))
+        column = ColumnRead(
+            f.name,
+            f.kind,
+            len(f.values),
+            bool(f.rates),
+            directions.get(f.name, 0) if isinstance(learner, BuiltinClassifier) else None,
+        )
         if (own := known.get(f.name)) is not None:
             points = own.quantiles((0.05, 0.5, 0.95))
             column = replace(

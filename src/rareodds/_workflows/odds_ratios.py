@@ -26,6 +26,8 @@ class OddsRatio(Result):
     name: str
     odds_ratio: float
     interval: Interval
+    #: The ratio's logarithm, which a number in tiny units can't take beyond what a float holds.
+    coefficient: float
     column: str
     level: str | None
     reference: str | None
@@ -55,6 +57,7 @@ def overview(ratios: OddsRatios) -> tuple[list[str], list[list[str]]]:
         ratio, *bounds = (
             f"{each:#.{digits}g}".rstrip(".") for each in (term.odds_ratio, low, high)
         )
+        ratio = ratio if 0 < term.odds_ratio < np.inf else f"exp({term.coefficient:.4g})"
         lines.append([term.name, ratio, " to ".join(bounds), term.reference or ""])
     return ["term", "odds ratio", "95% interval", "against"], lines
 
@@ -103,13 +106,21 @@ def ratios_of(model: FittedModel) -> OddsRatios:
         with np.errstate(over="ignore"):
             ratio, low, high = np.exp([centre, low, high]).tolist()
         terms.append(
-            OddsRatio(named.name, ratio, (low, high), named.column, named.level, named.reference)
+            OddsRatio(
+                named.name,
+                ratio,
+                (low, high),
+                float(centre),
+                named.column,
+                named.level,
+                named.reference,
+            )
         )
     return OddsRatios(tuple(terms), model.labels.positive, tuple(term_findings(linear)))
 
 
 def _not_logistic(name: str) -> InputError:
     return InputError(
-        f"A {name} has no odds ratios.",
+        f"This {name} has no odds ratios.",
         "Fit DownsampledClassifier(rareodds.Logistic()), or use rareodds.explain for trees.",
     )

@@ -48,6 +48,8 @@ def _lines(facts: dict[str, Any]) -> list[tuple[str, str]]:
             lines.append(
                 ("holds", f"{held} To leave them out, fit with --param target_encoding=false.")
             )
+    if constraints := facts.get("monotonic_cst"):
+        lines.append(("monotone", str(constraints)))
     if "keep_rate" in facts:
         lines.append(
             ("sample", f"{facts['train_rows']:,} rows, keep rate {facts['keep_rate']:.4g}")

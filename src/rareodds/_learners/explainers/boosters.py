@@ -29,12 +29,12 @@ class XGBoostExplainer:
     intercept: float | None
 
     def weigh(self, X: Any, weight: Floats, threads: int) -> Floats:
-        booster = self._booster()
+        booster = self.estimator.get_booster()
         sizes = [len(tree["parents"]) for tree in _xgboost_trees(_as_json(booster))]
         return weigh_leaves(booster.predict(self._matrix(X), pred_leaf=True), sizes, weight)
 
     def contributions(self, X: Any, leaves: Floats | None, threads: int) -> Contributions:
-        booster = self._booster()
+        booster = self.estimator.get_booster().copy()
         if leaves is not None:
             document, weights = _as_json(booster), iter(never_empty(leaves).tolist())
             for tree in _xgboost_trees(document):
@@ -42,15 +42,12 @@ class XGBoostExplainer:
                 _add_up(tree, 0)
             booster = type(booster)(model_file=bytearray(json.dumps(document), "utf-8"))
         booster.set_param("nthread", threads)
-        values = booster.predict(self._matrix(X), pred_contribs=True).astype(float)
+        # After early stopping it holds more trees than its predictions use.
+        rounds = (0, int(booster.attr("best_iteration") or -1) + 1)
+        values = booster.predict(
+            self._matrix(X), pred_contribs=True, iteration_range=rounds
+        ).astype(float)
         return Contributions(values[0, -1] + (self.intercept or 0.0), values[:, :-1])
-
-    def _booster(self) -> Any:
-        """A copy, with only the trees that its predictions use."""
-        booster = self.estimator.get_booster()
-        return booster[
-            : int(booster.attr("best_iteration") or booster.num_boosted_rounds() - 1) + 1
-        ]
 
     def _matrix(self, X: Any) -> Any:
         # Without a margin, XGBoost would add an intercept of its own.

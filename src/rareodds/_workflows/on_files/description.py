@@ -27,6 +27,8 @@ def describe_file(path: Path) -> tuple[FittedModel, dict[str, Any]]:
     facts |= {"learner": manifest["learner"].get("kind", manifest["kind"]), **_learnt(learnt)}
     if model.decision is not None:
         facts |= {"keep_rate": model.keep_rate, "train_rows": len(model.sample_indices)}
+    own = manifest["learner"].get("parameters", manifest["parameters"])
+    facts["monotonic_cst"] = own.get("monotonic_cst")
     with suppress(InputError):
         facts["odds_ratios"] = ratios_of(model)
     return model, facts

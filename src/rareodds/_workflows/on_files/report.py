@@ -23,7 +23,13 @@ from rareodds._files.table import Table
 from rareodds._models.fitted import FittedModel
 from rareodds._workflows.drivers import WeightedRows
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.model_report import classifier_of, judge, report_on, seen_before
+from rareodds._workflows.model_report import (
+    classifier_of,
+    judge,
+    refuse_other_class,
+    report_on,
+    seen_before,
+)
 from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column
 from rareodds._workflows.on_files.reported import Reported
 
@@ -49,6 +55,7 @@ def report_file(
         return Reported(report_on(estimator, None, None, purpose), about)
     if not (target := roles.target or model.source.get("target")):
         raise InputError("The model doesn't know its label's column.", "Add --target COL.")
+    refuse_other_class(model, roles.positive)
     roles = replace(roles, target=target, positive=roles.positive or str(model.labels.positive))
     with data.opened(outputs) as table:
         labelled = LabelledTable(table, roles)
@@ -89,7 +96,13 @@ def _judged(
     rows, extra = Rows.joined(each), pa.concat_tables(tables)
     y, p = model.labels.of(rows.y), np.concatenate(scores)
     judged = judge(
-        replace(model, rule=rule), p, y, extra, by and series(extra, by), **as_arguments(rows)
+        replace(model, rule=rule),
+        p,
+        y,
+        extra,
+        by and series(extra, by),
+        pos_label=model.labels.positive,
+        **as_arguments(rows),
     )
     X, weight = (
         pa.concat_tables(own.X for own in some),
