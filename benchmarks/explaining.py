@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from joblib import Parallel, delayed
-from scipy.special import expit
+from scipy import special
 
 import rareodds as ro
 from rareodds._models.views import model_of
@@ -90,7 +90,7 @@ def simulation(rows, seed, case):
         z, given = z + shared[1] - 0.4, {"groups": groups}
     if case == "weights":
         given = {"sample_weight": rng.uniform(0.2, 2, rows) * (1 + (X["a"] > 0))}
-    return X, expit(z).to_numpy(), given
+    return X, special.expit(z).to_numpy(), given
 
 
 def covered(truth, seed, case, sampling):
@@ -104,7 +104,9 @@ def coverage(runs):
     rows = []
     for case in ("linear", "wrong", "weights", "groups"):
         X, p, given = simulation(3_000_000, 10**6, case)
-        truth = by_statsmodels(X, p, given.get("sample_weight"))
+        # Where the line is the truth it fits p exactly, which statsmodels takes for separation.
+        with warnings.catch_warnings(action="ignore"):
+            truth = by_statsmodels(X, p, given.get("sample_weight"))
         cells = []
         for sampling in ("informed", "uniform"):
             each = Parallel(2)(delayed(covered)(truth, s, case, sampling) for s in range(runs))
