@@ -16,6 +16,7 @@ import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
 
+from rareodds._features.columns import level_text
 from rareodds._files.options import ReadOptions
 from rareodds._files.table import open_table
 from rareodds.cli._commands import app
@@ -132,3 +133,43 @@ def real_table(name):
     if not path.exists():
         pytest.skip(f"RAREODDS_DATA names no folder with {name}")
     return path
+
+
+def by_onnx(graph, rows):
+    """A table's probabilities and flags from ONNX Runtime, with its columns as the manual says."""
+    import onnxruntime
+
+    session, table, feed = onnxruntime.InferenceSession(graph), pa.table(rows), {}
+    for each in session.get_inputs():
+        column = table[each.name]
+        if each.type == "tensor(string)":
+            values = np.array(
+                ["" if v is None else level_text(v) for v in column.to_pylist()], object
+            )
+        elif each.type == "tensor(int64)":
+            values = column.to_numpy().astype("M8[s]").astype(np.int64)
+        else:
+            values = np.array([np.nan if v is None else float(v) for v in column.to_pylist()])
+        feed[each.name] = values[:, None]
+    probability, flagged = session.run(["probability", "flagged"], feed)
+    return pa.table({"probability": probability[:, 0], "flagged": flagged[:, 0]})
+
+
+def simulate_shops(rows, seed, shift=0.0, odds=1.0, flip=1.0):
+    """A table with 2% events, its labels and the truth. `shift` moves the inputs alone."""
+    rng = np.random.default_rng(seed)
+    x, shop = rng.standard_normal((3, rows)), rng.choice(4, rows, p=[0.5, 0.3, 0.15, 0.05])
+    x[0] += shift
+    p = expit(-5.3 + 1.3 * x[0] + flip * x[1] + 0.6 * (shop == 0) + np.log(odds))
+    columns = {
+        "amount": np.exp(3 + x[0]).round(2),
+        "trust": x[1],
+        "noise": np.where(rng.random(rows) < 0.1, np.nan, x[2]),
+        "shop": np.array(["web", "store", "phone", "app"])[shop],
+        "at": np.datetime64("2025-01-06", "s") + np.sort(rng.integers(28 * 86400, size=rows)),
+    }
+    return pd.DataFrame(columns), (rng.random(rows) < p).astype(int), p
+
+
+def warnings_of(result):
+    return [finding.code for finding in result.findings if finding.severity == "warning"]

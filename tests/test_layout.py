@@ -23,3 +23,9 @@ def test_the_workflows_on_files_need_no_command_line():
     modules = ", ".join(f"rareodds._workflows.on_files.{n}" for n in ("fit", "sample", "predict"))
     code = f"import sys, {modules}; print(sorted({{'typer', 'rareodds.cli'}} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_monitoring_a_file_and_writing_its_page_need_no_scikit_learn():
+    modules = "rareodds._workflows.on_files.monitor, rareodds.cli._reports"
+    code = f"import sys, {modules}; print(sorted({{'sklearn', 'lightgbm'}} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,9 +1,12 @@
 """The manual's examples run as written, in order, in a folder that holds the demo's output."""
 
+import json
 import re
 import shlex
 import shutil
+from http.client import HTTPConnection
 from pathlib import Path
+from wsgiref.simple_server import make_server
 
 import pytest
 import typer.main
@@ -42,13 +45,43 @@ def test_the_examples_run(page, demo, request):
             exec(compile(code, page.name, "exec"), names)
             continue
         for line in code.replace("\\\n", " ").splitlines():
-            program, *arguments = shlex.split(line, comments=True)
-            assert program == "rareodds"
-            run(*arguments)
+            if words := shlex.split(line, comments=True):
+                assert words[0] == "rareodds"
+                run(*words[1:])
+    if "app" in names:
+        assert_it_serves(names, re.search(r"-d '(.*?)'", text_of(page), re.DOTALL)[1])
+
+
+def assert_it_serves(names, record):
+    """The page's service answers the page's request as its model and its ONNX graph do."""
+    with make_server("127.0.0.1", 0, names["app"]) as server:
+
+        def post(body):
+            connection = HTTPConnection(*server.server_address)
+            connection.request("POST", "/", body)
+            server.handle_request()
+            with connection.getresponse() as response:
+                return response.status, json.load(response)
+
+        expected = {"probability": pytest.approx(names["probability"].item()), "flagged": True}
+        assert post(record) == (200, expected)
+        for bad, reason in (("{}", "paid_at"), ("[1]", "JSON object"), ("{", "Expecting")):
+            status, answer = post(bad)
+            assert status == 400 and reason in answer["error"]
 
 
 def test_the_demo_calls_its_data_simulated(demo):
     assert "simulated payments" in text_of(demo / "report.html")
+
+
+def test_the_demos_later_month_shows_what_the_readme_says(demo):
+    found = run(
+        "monitor", demo / "model.rareodds", demo / "april.csv", "--target", "is_fraud", "--json"
+    ).json
+    assert [finding["code"] for finding in found["findings"]] == [
+        "base_rate_moved",
+        "labels_pending",
+    ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

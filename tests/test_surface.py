@@ -49,7 +49,13 @@ def keys(value, path):
     """Every path of keys, with a star for the names of models and columns."""
     if isinstance(value, dict):
         for key, item in value.items():
-            name = "*" if path.endswith((".variants", ".models", "fit .columns")) else key
+            name = (
+                "*"
+                if path.endswith(
+                    (".variants", ".models", "fit .columns", "monitor .features", ".psi")
+                )
+                else key
+            )
             yield f"{path}.{name}"
             yield from keys(item, f"{path}.{name}")
     elif isinstance(value, list):
@@ -88,6 +94,8 @@ def json_keys(payments):
         "info": ("info", "m"),
         "report": ("report", "m", data),
         "predict": ("predict", "m", data, "--out", "p.parquet"),
+        "monitor": ("monitor", "m", data, *label, "--time", "paid_at"),
+        "recalibrate": ("recalibrate", "m", data, "--out", "m2"),
         "calibrate": ("calibrate", scores, *label, *old, "--out", "c"),
         "correct": ("correct", scores, *old, "--trained-keep-rate", 0.1, "--out", "p.parquet"),
     }

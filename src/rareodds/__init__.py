@@ -20,6 +20,7 @@ if _typing.TYPE_CHECKING:
     from rareodds._core.rules import MaxF as MaxF
     from rareodds._core.rules import MinPrecision as MinPrecision
     from rareodds._core.rules import MinRecall as MinRecall
+    from rareodds._export.onnx.exporting import to_onnx as to_onnx
     from rareodds._export.saving import load as load
     from rareodds._export.saving import save as save
     from rareodds._export.sql.scoring import to_sql as to_sql
@@ -28,6 +29,7 @@ if _typing.TYPE_CHECKING:
     from rareodds._learners.logistic import Logistic as Logistic
     from rareodds._models.calibrator import Calibrator as Calibrator
     from rareodds._models.classifier import DownsampledClassifier as DownsampledClassifier
+    from rareodds._models.record import Recalibration as Recalibration
     from rareodds._workflows.comparison import Comparison as Comparison
     from rareodds._workflows.comparison import compare as compare
     from rareodds._workflows.evaluation import Evaluation as Evaluation
@@ -35,15 +37,18 @@ if _typing.TYPE_CHECKING:
     from rareodds._workflows.explanation import explain as explain
     from rareodds._workflows.judging import choose_threshold as choose_threshold
     from rareodds._workflows.judging import evaluate as evaluate
-    from rareodds._workflows.model_report import ModelReport as ModelReport
     from rareodds._workflows.model_report import model_report as model_report
+    from rareodds._workflows.monitoring.monitor import monitor as monitor
+    from rareodds._workflows.monitoring.results import Monitoring as Monitoring
     from rareodds._workflows.odds_ratios import OddsRatios as OddsRatios
     from rareodds._workflows.odds_ratios import odds_ratios as odds_ratios
+    from rareodds._workflows.recalibration import recalibrate as recalibrate
+    from rareodds._workflows.report_result import ModelReport as ModelReport
     from rareodds._workflows.scoring import scorer as scorer
-    from rareodds._workflows.study import Study as Study
     from rareodds._workflows.study import study as study
-    from rareodds._workflows.sweep import Sweep as Sweep
+    from rareodds._workflows.study_result import Study as Study
     from rareodds._workflows.sweep import sweep as sweep
+    from rareodds._workflows.sweep_result import Sweep as Sweep
 
 # Names load on first use, so that a command which needs no scikit-learn doesn't wait for it.
 _MODULES = {
@@ -52,10 +57,12 @@ _MODULES = {
     "_core.prevalence": ["estimate_prevalence", "shift_prevalence"],
     "_core.results": ["Finding"],
     "_core.rules": ["Costs", "MaxAlertRate", "MaxAlerts", "MaxF", "MinPrecision", "MinRecall"],
+    "_export.onnx.exporting": ["to_onnx"],
     "_export.saving": ["load", "save"],
     "_learners.boosted": ["BoostedTrees"],
     "_models.calibrator": ["Calibrator"],
     "_models.classifier": ["DownsampledClassifier"],
+    "_models.record": ["Recalibration"],
     "_learners.forest": ["Forest"],
     "_learners.logistic": ["Logistic"],
     "_export.sql.scoring": ["to_sql"],
@@ -63,11 +70,17 @@ _MODULES = {
     "_workflows.evaluation": ["Evaluation"],
     "_workflows.explanation": ["Explanation", "explain"],
     "_workflows.judging": ["choose_threshold", "evaluate"],
-    "_workflows.model_report": ["ModelReport", "model_report"],
+    "_workflows.model_report": ["model_report"],
+    "_workflows.report_result": ["ModelReport"],
+    "_workflows.monitoring.monitor": ["monitor"],
+    "_workflows.monitoring.results": ["Monitoring"],
     "_workflows.odds_ratios": ["OddsRatios", "odds_ratios"],
+    "_workflows.recalibration": ["recalibrate"],
     "_workflows.scoring": ["scorer"],
-    "_workflows.study": ["Study", "study"],
-    "_workflows.sweep": ["Sweep", "sweep"],
+    "_workflows.study": ["study"],
+    "_workflows.study_result": ["Study"],
+    "_workflows.sweep": ["sweep"],
+    "_workflows.sweep_result": ["Sweep"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 

@@ -16,6 +16,9 @@ import pytest
 import rareodds as ro
 from rareodds._core.errors import InputError
 from rareodds._export import archive
+from rareodds._files.data_file import DataFile
+from rareodds._files.options import Roles
+from rareodds._workflows.on_files.monitor import monitor_file
 
 from helpers import RELEASED, run
 
@@ -162,6 +165,10 @@ def test_an_edited_file_is_refused_or_gives_probabilities(sources, seed):
             run("predict", "m", rows, "--reasons", 2, "--out", "p.csv", code=(0, 2))
             with contextlib.suppress(InputError):
                 ro.model_report(ro.load("m"))
+            with contextlib.suppress(InputError):
+                monitor_file(Path("m"), DataFile(str(rows)), Roles(""), None)
+            with contextlib.suppress(InputError):
+                ro.to_onnx(ro.load("m"))
     assert codes == {0, 2}
 
 

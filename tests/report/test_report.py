@@ -27,6 +27,9 @@ def results():
     model = ro.DownsampledClassifier(ro.Logistic(), keep=0.1, random_state=0).fit(table, labels)
     return {
         "model": ro.model_report(model, table, labels, by=table["$0_$10"], purpose=NASTY),
+        "monitoring": ro.monitor(
+            model, table.assign(**{"$0_$10": NASTY[::-1]}), labels, time=np.arange(len(y)) // 4000
+        ),
         "study": ro.study(X, labels, keep=0.1, by=by, threshold=[0.15], random_state=0),
         "evaluation": ro.evaluate(
             labels, ro.uncorrect(p, 0.1), trained_keep_rate=0.1, threshold="f1"
@@ -49,7 +52,9 @@ def browser():
         yield playwright.chromium.launch(executable_path=path, args=quiet)
 
 
-@pytest.mark.parametrize("kind", ["study", "evaluation", "comparison", "sweep", "model"])
+@pytest.mark.parametrize(
+    "kind", ["study", "evaluation", "comparison", "sweep", "model", "monitoring"]
+)
 def test_a_page_is_quiet_offline_and_whole_at_any_width(results, browser, kind):
     address, page, trouble = (
         results[kind].to_html("r.html").resolve().as_uri(),
@@ -105,6 +110,7 @@ def test_names_are_text_in_the_page_and_in_the_figures(results):
 def test_every_figure_draws_on_the_axes_that_it_is_given(results, name):
     ax = Figure().add_subplot()
     kind = {"sweep": "sweep", "effect": "model", "importances": "model"}.get(name, "study")
+    kind = "monitoring" if name in ("drift", "trend") else kind
     assert getattr(ro.plots, name)(results[kind], ax) is ax.figure
     assert ax.has_data()
 
@@ -130,7 +136,7 @@ def test_degenerate_scores_still_give_a_page():
         )
 
 
-@pytest.mark.parametrize("kind", ["study", "model"])
+@pytest.mark.parametrize("kind", ["study", "model", "monitoring"])
 def test_a_printed_page_cuts_off_no_table(results, browser, kind):
     # The width of A4, within its margins.
     page = browser.new_page(viewport={"width": 718, "height": 1000})
@@ -148,6 +154,12 @@ def test_a_models_page_keeps_hostile_names_as_text(results):
     texts = {node.text for node in ET.fromstring(page.figures["importances.svg"]).iter()}
     assert "$0_$10" in texts
     assert all(re.fullmatch(r"[a-z_]+(-\d)?\.svg", name) for name in page.figures)
+
+
+def test_so_does_a_monitoring_page(results):
+    page = render(results["monitoring"])
+    assert "<script>alert" not in page.html and ">tpircs<" not in page.html
+    assert "$0_$10" in {node.text for node in ET.fromstring(page.figures["drift-1.svg"]).iter()}
 
 
 def test_only_figures_that_differ_beyond_noise_are_marked():

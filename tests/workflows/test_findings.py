@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit, logit
 
 import rareodds as ro
+from rareodds._learners.terms import _TROUBLES
 
 from helpers import ROOT, codes, simulate
 
@@ -55,6 +56,7 @@ def test_every_finding_has_its_entry_in_the_manual():
         "rule_not_met",
         "class_weights",
         "level_off",
+        *(code for code, _, _ in _TROUBLES.values()),
     }
     manual = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8")
     assert raised == set(re.findall(r"^\| `(\w+)`", manual, re.MULTILINE))

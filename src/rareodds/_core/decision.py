@@ -21,6 +21,8 @@ from rareodds._core.types import Bools, Floats
 
 #: The code of the finding that a rule can't be met.
 UNMET = "rule_not_met"
+#: The findings that hold for one threshold alone.
+THRESHOLD_CODES = (UNMET, "no_alerts", "thin_evidence")
 
 
 @dataclass(frozen=True)

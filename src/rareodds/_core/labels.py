@@ -161,3 +161,12 @@ def label_key(value: Any) -> Any:
     if re.fullmatch(r"[-+]?[0-9]*\.[0-9]+", text):
         return float(text)
     return None if text in EMPTY_LABELS else {"true": True, "false": False}.get(text, text)
+
+
+def refuse_other_class(labels: Labels, event: Any) -> None:
+    """Refuse to judge a model of these labels on the one whose probability it doesn't give."""
+    if event is not None and label_key(event) == label_key(plain(labels.classes[1 - labels.index])):
+        raise InputError(
+            f"The model's event is {labels.positive!r}, and {event!r} is its other class.",
+            "Name the event only where the table spells it otherwise.",
+        )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rareodds._core import checks
-from rareodds._core.rows import SECONDS, Rows, read_codes, read_time
+from rareodds._core.rows import SECONDS, Rows, format_moment, read_codes, read_time
 from rareodds._core.types import Bools, Ints
 
 UNITS = ("hour", "day", "week", "month")
@@ -31,6 +31,17 @@ def calendar(seconds: Any, unit: str) -> Ints:
         return np.asarray(seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.intp))
     monday = 3 * SECONDS["d"] if unit == "week" else 0
     return np.asarray(((seconds + monday) // SECONDS[unit[0]]).astype(np.intp))
+
+
+def period_name(number: int, unit: str) -> str:
+    """Name a period that `calendar` has numbered."""
+    if unit == "month":
+        return str(np.datetime64(number, "M"))
+    if unit == "week":
+        return f"week of {format_moment((7 * number - 3) * SECONDS['d'], True)}"
+    if unit == "day":
+        return str(np.datetime64(number, "D"))
+    return str(np.datetime64(number, "h")).replace("T", " ") + ":00"
 
 
 @dataclass(frozen=True)

@@ -49,3 +49,12 @@ class Finding(Result):
 
     def __str__(self) -> str:
         return f"{self.severity} [{self.code}] {self.message} {self.remedy}"
+
+
+def text_table(header: list[str], rows: list[list[str]]) -> str:
+    """Line up cells for a ``repr``."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in (header, *rows)
+    )

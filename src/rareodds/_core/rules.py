@@ -250,6 +250,11 @@ def read_rule(threshold: Any) -> Rule | float:
         return threshold
     if isinstance(threshold, str) and threshold == "f1":
         return MaxF()
+    return read_threshold(threshold)
+
+
+def read_threshold(threshold: Any) -> float:
+    """Check a threshold that is no rule."""
     # A threshold that flags nothing may lie one rounding step above 1.
     if checks.is_number(threshold) and 0 <= threshold <= np.nextafter(1, 2):
         return float(threshold)

@@ -1,7 +1,7 @@
 """Running whole models, or blocks of rows, side by side."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache
@@ -56,6 +56,15 @@ def by_blocks(work: Callable[[slice], Any], rows: int, size: int, threads: int) 
 
     in_parallel(fill, range(0, rows, size), threads)
     return result
+
+
+def ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make the next item while this one is worked on."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def dot(a: Any, b: Any) -> Any:

@@ -9,11 +9,14 @@ from rareodds._core.decision import Decision
 from rareodds._core.results import Finding
 from rareodds._features.columns import FeatureKind
 from rareodds._learners.linear import FURTHEST, MISSING
+from rareodds._models.record import Recalibration
 
 # A keep rate of 1, or a threshold that flags nothing, may lie a rounding step beyond 1.
 _ROUNDING = 1e-9
 # The largest 32-bit float. No sum of numbers below it can overflow a double.
 _HUGE = 3.4e38
+# A number's bin is held in a byte.
+_MOST_BINS = 250
 
 Count = Annotated[int, Meta(gt=0, le=2**62)]
 Number = Annotated[float, Meta(ge=-_HUGE, le=_HUGE)]
@@ -162,12 +165,25 @@ class StoredProfile(Struct):
             raise ValueError("a column's profile doesn't suit its kind")
 
 
+class StoredBins(Struct):
+    edges: Annotated[tuple[float, ...], Meta(max_length=_MOST_BINS)]
+    levels: Annotated[tuple[str, ...], Meta(max_length=_MOST_BINS)]
+    shares: tuple[Probability, ...]
+    size: NonNegative
+
+    def __post_init__(self) -> None:
+        whole = not self.shares or (abs(sum(self.shares) - 1) < 1e-6 and self.size > 0.5)
+        if not whole or not all(first < second for first, second in pairwise(self.edges)):
+            raise ValueError("a column's edges don't rise, or its shares don't add up")
+
+
 class StoredPopulation(Struct):
     """A member of its own."""
 
     columns: list[StoredProfile]
     centres: tuple[Number, ...]
     sizes: tuple[NonNegative, ...]
+    bins: tuple[StoredBins, ...] = ()
 
 
 class Manifest(Struct, tag_field="kind"):
@@ -210,8 +226,9 @@ class ClassifierManifest(DecidingManifest, tag="DownsampledClassifier"):
     keep_rate: Share
     log_trained_keep_rate: Annotated[float, Meta(ge=-_HUGE, le=_ROUNDING)]
     pilot: StoredPilot | None
-    # Format 1 lacks it.
+    # Format 1 lacks these.
     facts: StoredFacts | None = None
+    recalibrations: tuple[Recalibration, ...] = ()
 
 
 AnyManifest = (

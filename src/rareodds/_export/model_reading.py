@@ -78,6 +78,7 @@ def _classifier(stored: m.ClassifierManifest, members: Members, labels: Labels) 
         n_jobs=stored.parameters.n_jobs,
         facts=None if stored.facts is None else FitFacts(**asdict(stored.facts)),
         held_out=read_held_out(members),
+        recalibrations=stored.recalibrations,
     )
     population = read_population(model, members)
     return replace(model, population=None if population is None else known(population))

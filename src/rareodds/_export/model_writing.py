@@ -83,6 +83,7 @@ def _classifier(model: FittedModel, members: Members) -> Document:
         "log_trained_keep_rate": model.log_rate,
         "pilot": model.pilot and _pilot(model.pilot, members),
         "facts": model.facts and vars(model.facts),
+        "recalibrations": model.recalibrations,
     }
     members |= record_members(model)
     members[INDICES] = np.diff(model.sample_indices, prepend=0).astype("<i8").tobytes()

@@ -25,12 +25,12 @@ _TOLERANCE = 1e-9
 _FURTHEST = 9e9
 
 
-def prove_portable(model: FittedModel) -> None:
+def prove_portable(model: FittedModel, where: str) -> None:
     """Refuse a user's learner whose trees alone don't give its scores."""
     trees = model.portable()
     if trees is not None and not model.margin.encodes:
         margin = PortableMargin(trees, model.labels, model.margin.name, 1)
-        prove_same(model, replace(model, margin=margin), "in SQL")
+        prove_same(model, replace(model, margin=margin), where)
 
 
 def prove_same(model: FittedModel, exported: FittedModel, where: str) -> None:

@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 from rareodds._core.rows import Rows
 from rareodds._export.archive import Members
 from rareodds._export.manifest import StoredPopulation
+from rareodds._features.bins import ColumnBins
 from rareodds._features.profile import ColumnProfile
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._models.attribution import explainers_of
@@ -32,6 +33,7 @@ def record_members(model: FittedModel) -> Members:
             "columns": list(map(vars, population.columns)),
             "centres": population.centres,
             "sizes": population.sizes,
+            "bins": list(map(vars, population.bins)),
         }
         members[_POPULATION] = json.dumps(document, allow_nan=False).encode()
         members[_LEAVES] = np.concatenate([[], *population.leaves]).astype("<f4").tobytes()
@@ -51,9 +53,13 @@ def read_population(model: FittedModel, members: Members) -> Population | None:
     stored = msgspec.convert(json.loads(members[_POPULATION]), StoredPopulation)
     columns = tuple(ColumnProfile(**asdict(column)) for column in stored.columns)
     kinds = [(feature.name, feature.kind) for feature in learnt.schema.features]
-    lengths = {len(stored.centres), len(stored.sizes)}
+    bins = tuple(ColumnBins(**asdict(each)) for each in stored.bins)
+    lengths = {len(stored.centres), len(stored.sizes), len(bins)}
     if [(c.name, c.kind) for c in columns] not in ([], kinds) or not lengths <= {0, len(kinds)}:
         raise ValueError("the population has other columns than the model")
+    for feature, own_bins in zip(learnt.schema.features, bins, strict=False):
+        if not columns or not own_bins.suit(feature):
+            raise ValueError(f"the bins of {feature.name!r} don't suit it")
     sizes = []
     if explainers_of(model):
         own = learnt.ensemble.models if isinstance(learnt, PortableTrees) else []
@@ -68,6 +74,7 @@ def read_population(model: FittedModel, members: Members) -> Population | None:
         tuple(np.split(leaves, np.cumsum(sizes, dtype=int))[:-1]),
         stored.centres,
         stored.sizes,
+        bins,
     )
 
 

@@ -26,7 +26,7 @@ def save(model: Estimator, path: str | os.PathLike[str]) -> None:
         raise InputError("save got a path first.", "Call save(model, path).")
     if not isinstance(model, Estimator):
         raise unsaveable(model)
-    write_model(Path(path), model_of(model), describe(model))
+    write_model(Path(path), model_of(model).settled(), describe(model))
 
 
 def load(path: str | os.PathLike[str]) -> Any:

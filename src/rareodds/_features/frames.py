@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError
-from rareodds._core.types import Ints
+from rareodds._core.errors import InputError, unknown_column
+from rareodds._core.types import Array, Ints
 from rareodds._features.columns import Column, level_text
 
 
@@ -136,6 +136,18 @@ class Header:
                 raise InputError(f"The records' {name!r} can't be read ({error}).", fix) from None
         return nw.from_dict(built).to_native()
 
+    def with_values(self, X: Any, name: str, values: Array) -> Any:
+        """A copy of X in which one column holds these values, in its type of training."""
+        names = (column_names(X) if self.names else None) or self.columns
+        if (like := as_frame(self.empty)) is None or (frame := as_frame(X)) is None:
+            wide = X.astype(float) if isinstance(X, np.ndarray) and X.dtype.kind in "biu" else X
+            return with_column(wide, names.index(name), values)
+        cells = [None if checks.is_blank(cell) else cell for cell in values.tolist()]
+        series = _series_like(like.get_column(like.columns[self.columns.index(name)]), cells)
+        if hasattr(X, "iloc"):
+            return with_column(X, names.index(name), series.to_native().array)
+        return with_column(X, names.index(name), series.alias(frame.columns[names.index(name)]))
+
 
 def _series_like(like: Any, values: list[Any]) -> Any:
     dtype = like.dtype
@@ -167,6 +179,13 @@ def named_columns(X: Any, names: Iterable[str]) -> dict[str, Any]:
     """Those of the named columns that X has."""
     frame = as_frame(X)
     return {} if frame is None else {name: frame[name] for name in names if name in frame.columns}
+
+
+def named_column(X: Any, name: str) -> Any:
+    """The column of this name, which X must have."""
+    if not (found := named_columns(X, [name])):
+        raise unknown_column(name, column_names(X) or [], "X")
+    return found[name]
 
 
 def check_lengths(X: Any, labels: int) -> None:

@@ -2,24 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from rareodds._core import checks
 from rareodds._core.errors import InputError, listed
 from rareodds._core.odds import keep_rate_from_prevalence
-from rareodds._core.rate_spec import KEEP_RATE
-from rareodds._core.rows import Rows, describe_rows, read_moment, read_time
+from rareodds._core.rows import Rows, read_moment, read_time
 from rareodds._core.types import Ints
-from rareodds._files.cells import spelled
-from rareodds._files.ids import as_text, hashed
 from rareodds._files.labels import UNLABELLED, LabelColumn, same_classes, survey
 from rareodds._files.options import Roles
-from rareodds._files.rate_column import RateColumn, series
+from rareodds._files.rate_column import series
+from rareodds._files.role_columns import RoleColumns
 from rareodds._files.table import Batch, Table
 
 
@@ -33,44 +29,12 @@ class Part:
     batch: Batch
 
 
-class LabelledTable:
-    """A table whose columns have been given their roles."""
+class LabelledTable(RoleColumns):
+    """A table of which every row that counts has a label."""
 
     def __init__(self, table: Table, roles: Roles, also_named: Sequence[str] = ()) -> None:
-        self.table, self.roles = table, roles
-        self.target = table.find(roles.target)
-        self.weight, self.group, self.time = (
-            name and table.find(name) for name in (roles.weight, roles.group, roles.time)
-        )
-        if roles.keep_rate is not None and roles.prevalence is not None:
-            raise InputError(
-                "--keep-rate and --prevalence both say how the rows were sampled.", "Keep one."
-            )
-        if self.target in (self.weight, self.group, self.time):
-            raise InputError(
-                f"{self.target!r} is the target, and has a second role.",
-                "Name another column for that.",
-            )
-        if roles.until is not None and self.time is None:
-            raise InputError("--until goes with --time.", "Add --time COL.")
-        self.rate = (
-            None if roles.keep_rate is None else RateColumn(roles.keep_rate, "--keep-rate", table)
-        )
-        rated = self.rate.typed if self.rate else []
-        table.types.force({self.weight: "float"} if self.weight else {})
-        table.types.untype([self.time] if self.time else [])
-        if self.time and table.types.kind(self.time) == "text":
-            table.types.force({self.time: "datetime"})
-        named = [self.target, self.weight, self.group, self.time, *rated]
-        #: The columns that are no features.
-        self.reserved = {name for name in named if name} | set(table.find_all(roles.drop))
-        if (stray := table.look_up(KEEP_RATE)) and stray not in {*self.reserved, *also_named}:
-            raise InputError(
-                f"{table.label} has a column {stray!r}, so its rows look sampled, but no flag "
-                "names it.",
-                f"Add --keep-rate {stray} to get the population's figures, or --drop {stray} to "
-                "ignore it.",
-            )
+        table.find(roles.target)
+        super().__init__(table, roles, also_named)
         self._overall: float | None = None
         self.late = 0
 
@@ -101,11 +65,6 @@ class LabelledTable:
         return self.column
 
     @property
-    def origin(self) -> dict[str, str]:
-        """What a model or a report says of the table. The folder that it lay in stays private."""
-        return {"data": Path(self.table.label).name, "target": self.target}
-
-    @property
     def has_details(self) -> bool:
         """Whether more than the labels must be read to count the rows and their population."""
         return bool(self.weight or self.time or (self.rate and self.rate.spec.column))
@@ -119,11 +78,7 @@ class LabelledTable:
         self, typed: Sequence[str] = (), raw: Sequence[str] = (), every: int = 1
     ) -> Iterator[Part]:
         """Stream the rows that count, checked. Call it within the table's `retrying`."""
-        own = [name for name in (self.weight, self.time) if name]
-        as_is = [name for name in (self.target, self.group) if name]
-        if self.rate:
-            own += self.rate.typed
-            as_is += self.rate.raw
+        own, as_is = self.needed
         self.late = 0
         for batch in self.table.batches([*typed, *own], [*raw, *as_is], every):
             positions, codes = batch.positions, self.column.codes(batch.raw[self.target].chunk(0))
@@ -141,7 +96,7 @@ class LabelledTable:
                 batch = batch.take(np.flatnonzero(usable))
                 positions, codes = positions[usable], codes[usable]
             with checks.rows_at(positions):
-                rows = self._rows(batch, codes == self.column.labels.index)
+                rows = self.rows_of(batch, codes == self.column.labels.index, self._overall)
             yield Part(positions, codes, rows, batch)
 
     def note_late(self) -> None:
@@ -150,17 +105,6 @@ class LabelledTable:
             self.table.observer.note(
                 f"note: left out {self.late:,} row(s) from {self.roles.until} on"
             )
-
-    def _rows(self, batch: Batch, y: Any) -> Rows:
-        weight, time = (name and series(batch.typed, name) for name in (self.weight, self.time))
-        rate = self.rate.of(batch, ignore=y) if self.rate else self._overall
-        rows = describe_rows(y, weight, rate, None, time)
-        if self.group is None:
-            return rows
-        cells = pc.utf8_trim_whitespace(spelled(batch.raw[self.group].combine_chunks()))
-        cells = as_text(pc.if_else(pc.equal(cells, ""), None, cells), self.group, "a group")
-        coded = pc.dictionary_encode(cells)
-        return replace(rows, groups=hashed(coded.dictionary)[coded.indices.to_numpy()])
 
     def _share(self) -> float:
         totals: Counter[bool] = Counter()

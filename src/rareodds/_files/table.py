@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +15,7 @@ import pyarrow as pa
 
 from rareodds._core.errors import InputError, listed, unknown_column
 from rareodds._core.progress import Observer
+from rareodds._core.threads import ahead
 from rareodds._core.types import Ints
 from rareodds._files import cells
 from rareodds._files.column_types import ColumnTypes
@@ -48,15 +48,6 @@ class Batch:
 
 class _Retyped(Exception):
     """A later row changed a column's type, so whatever was built from earlier rows is void."""
-
-
-def _ahead(items: Iterator[Out]) -> Iterator[Out]:
-    """Read the next batch while this one is worked on."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
 
 
 class Table:
@@ -170,7 +161,7 @@ class Table:
         self, names: list[str], every: int
     ) -> Iterator[tuple[int, dict[str, pa.Array], float]]:
         columns, wanted = [self._at[name] for name in names], cycle([True] + [False] * (every - 1))
-        for start, arrays, done in _ahead(self.source.read(columns, wanted)):
+        for start, arrays, done in ahead(self.source.read(columns, wanted)):
             size = self.options.batch_rows or 1 << 18
             for offset in range(0, len(arrays[0]), size):
                 sliced = (

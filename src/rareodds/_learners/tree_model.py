@@ -1,6 +1,7 @@
 """One LightGBM model, held as its text so that scoring needs no LightGBM."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -65,11 +66,11 @@ class TreeModel:
         single = self._header.get("num_tree_per_iteration") == "1"
         return known and single and self.count > 0 and "\nis_linear=1" not in self.text
 
-    def prediction(self, raw: Any) -> Any:
+    def prediction(self, raw: Any, sigmoid: Callable[[Any], Any] = expit) -> Any:
         """What LightGBM predicts from this raw score."""
         if "average_output" in self._header:
-            raw = raw / self.count
-        return raw if self._scale is None else expit(self._scale * raw)
+            raw = raw / float(self.count)
+        return raw if self._scale is None else sigmoid(raw * self._scale)
 
     def by_lightgbm(self, matrix: Any, raw: bool) -> Any:
         """LightGBM's own raw scores or predictions. Its own threads would hang after a fork."""

@@ -16,6 +16,7 @@ from rareodds._core.sampling import hardness, in_proportion
 from rareodds._core.threads import count_threads
 from rareodds._core.types import Floats
 from rareodds._features import frames
+from rareodds._features.bins import PopulationRows, bins_of
 from rareodds._features.gaps import quietly
 from rareodds._features.profile import profiles_of
 from rareodds._learners.ensemble import PortableTrees
@@ -47,11 +48,13 @@ def population_of(model: FittedModel, sample: Sample) -> Deferred[Population] | 
     X = frames.take(sample.X, trains[index])
     # These may be the user's own rows, which could change meanwhile.
     X, weight = deepcopy(X) if X is sample.X else X, weight[index] / chance
-    return Deferred(lambda: _summarised(model, X, weight))
+    some = PopulationRows(X, weight, sample.rows.take(trains[index]))
+    return Deferred(lambda: _summarised(model, some))
 
 
-def _summarised(model: FittedModel, X: Any, weight: Floats) -> Population:
+def _summarised(model: FittedModel, some: PopulationRows) -> Population:
     assert model.schema is not None
+    X, weight = some.X, some.weight
     threads, leaves = count_threads(model.n_jobs), []
     # A model must be pickled even if another library won't name its leaves. It is then refused
     # when it is to be explained.
@@ -60,7 +63,9 @@ def _summarised(model: FittedModel, X: Any, weight: Floats) -> Population:
             leaves = [each.weigh(X, weight, threads) for each in (*own, *_pilots(model))]
     if len(model.schema.features) > _MOST_COLUMNS:
         return Population((), tuple(leaves))
-    population = Population(profiles_of(model.schema, X, weight), tuple(leaves))
+    columns = profiles_of(model.schema, X, weight)
+    bins = bins_of(model.saved_schema or model.schema, some)
+    population = Population(columns, tuple(leaves), bins=bins)
     if leaves and model.margin.bounded:
         with suppress(InputError), quietly():
             return _centred(model, population, X, weight)

@@ -72,6 +72,8 @@ def calibrate(trained: Trained, settings: Settings) -> Calibrated:
 
 def _schema_for(margin: Margin, trained: Trained) -> Schema | None:
     training = trained.training
+    if margin.encodes and (learnt := margin.portable(training.schema)) is not None:
+        return learnt.schema
     if training.schema is None or not margin.needs_typical_values:
         return training.schema
     used = np.flatnonzero(training.trains)

@@ -70,6 +70,8 @@ class DownsampledClassifier(ClassifierMixin, MetaEstimatorMixin, ModelHolder):
         What that threshold did on the held-out rows.
     findings_ : list of Finding
         What you should know about this fit.
+    recalibration_ : Recalibration or None
+        For a model from `recalibrate`: its rows, and the figures before and after.
     classes_, pos_label_
         The two labels, and the one that is the event.
 

@@ -112,3 +112,22 @@ def trained_rate_findings(rate: Rate, y: Bools | None = None) -> list[Finding]:
             "--trained-keep-rate channel:web=0.01,store=0.1.",
         )
     ]
+
+
+def seen_before(sign: str) -> Finding:
+    """Warn of a table that looks like the model's own."""
+    message = f"This table has {sign} the training table. If it is that, the figures are too good."
+    remedy = "Judge rows that the model has not seen, or give no table for the held-out figures."
+    return Finding("judged_on_training_rows", "warning", message, remedy)
+
+
+def uncalibrated(curve: Curve | None, keep_rate: float) -> list[Finding]:
+    """Warn of a model whose scores are still on the sampled scale."""
+    if curve is not None or keep_rate == 1:
+        return []
+    message = (
+        "The model was fitted with no calibration, so its scores are not the population's "
+        f"probabilities: their odds are about {1 / keep_rate:.3g} times too high."
+    )
+    remedy = "Fit it with the default calibration, or recalibrate it."
+    return [Finding("looks_uncorrected", "warning", message, remedy)]

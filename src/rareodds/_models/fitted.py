@@ -10,13 +10,13 @@ import numpy as np
 from scipy.special import expit
 
 from rareodds._core.curve import Curve
-from rareodds._core.decision import Decision
+from rareodds._core.decision import THRESHOLD_CODES, Decision, Scored, decide
 from rareodds._core.errors import InputError, unknown_column
 from rareodds._core.labels import Labels
 from rareodds._core.odds import both_columns
 from rareodds._core.pickling import Deferred, fields_alone
 from rareodds._core.results import Finding
-from rareodds._core.rules import Costs, Rule, cuts_by_row, rule_columns
+from rareodds._core.rules import Costs, Rule, rule_columns
 from rareodds._core.threads import by_blocks, count_threads
 from rareodds._core.types import Bools, Floats, Ints, Rate
 from rareodds._features.frames import Header, column_names, select
@@ -27,7 +27,7 @@ from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.protocol import Margin, Portable
 from rareodds._learners.scorer import start_up
 from rareodds._models.given_scores import GivenScores, read_trained_rates
-from rareodds._models.record import FitFacts, HeldScores, Population
+from rareodds._models.record import FitFacts, HeldScores, Population, Recalibration
 from rareodds._sampling.pilot import Pilot
 
 # Up to this many records, arrays take longer than they save.
@@ -70,6 +70,8 @@ class FittedModel:
     population: Deferred[Population] | None = None
     facts: FitFacts | None = None
     held_out: HeldScores | None = None
+    #: Each time that it got a new curve, the latest last.
+    recalibrations: tuple[Recalibration, ...] = ()
 
     def probabilities(self, X: Any, trained_keep_rate: Any = None) -> Floats:
         """Both classes' probabilities. `trained_keep_rate` is for `given_scores` alone."""
@@ -135,17 +137,21 @@ class FittedModel:
         """The event's probability for rows whose margin is known already."""
         if self.curve is None:
             return np.asarray(expit(margin))
-        log_rate: Rate = self.log_rate
+        log_rate = self.log_rates(X)
         if (scores := self.given_scores) is not None:
             rate = scores.rate_or_default(trained_keep_rate)
             log_rate = np.log(read_trained_rates(rate, len(margin)))
-        if self.pilot is not None:
-            log_rate = log_rate + self.pilot.log_rate(X, count_threads(self.n_jobs))
         curve, rates = self.curve, np.broadcast_to(log_rate, margin.shape)
         threads = count_threads(self.n_jobs) if len(margin) > 8 * _BLOCK else 1
         return by_blocks(
             lambda part: curve(margin[part], rates[part]), len(margin), _BLOCK, threads
         )
+
+    def log_rates(self, X: Any) -> Rate:
+        """The log keep rate behind a learner's margin for each row."""
+        if self.pilot is None:
+            return self.log_rate
+        return self.log_rate + self.pilot.log_rate(X, count_threads(self.n_jobs))
 
     def flags(self, p: Floats, X: Any) -> Bools:
         """Flag rows, at the one threshold or by the costs in their `cost_columns`."""
@@ -154,10 +160,30 @@ class FittedModel:
         assert isinstance(self.rule, Costs)
         return flag_by_costs(p, self.rule, X)
 
+    def settled(self) -> "FittedModel":
+        """The model with its rule, findings and figures for the threshold that it has now.
+
+        One that keeps no held-out scores keeps its old `decision`, so read `current_decision`.
+        """
+        decision, threshold = self.decision, self.threshold
+        if decision is None or threshold is None or threshold == decision.threshold:
+            return self
+        if (held := self.held_out) is not None:
+            decision = decide(Scored.of(held.rows, held.p), threshold)
+            decision = replace(decision, pos_label=self.labels.positive)
+        findings = [finding for finding in self.findings if finding.code not in THRESHOLD_CODES]
+        return replace(self, rule=threshold, decision=decision, findings=findings)
+
+    @property
+    def current_decision(self) -> Decision | None:
+        """What the present threshold did on the held-out rows, if that is known."""
+        decision = self.settled().decision
+        return decision if decision and decision.threshold == self.threshold else None
+
     @property
     def cost_columns(self) -> list[str]:
         """The columns that `flags` reads."""
-        return list(rule_columns(self.rule)) if cuts_by_row(self.rule) else []
+        return list(rule_columns(self.rule)) if self.threshold is None else []
 
     @property
     def given_scores(self) -> GivenScores | None:
@@ -178,6 +204,14 @@ class FittedModel:
     def portable(self) -> Portable | None:
         """The margin in a form that holds no code, if it can be."""
         return self.margin.portable(self.schema)
+
+    @cached_property
+    def saved_schema(self) -> Schema | None:
+        """The schema that a model file holds. A user's LightGBM has categories of its own there."""
+        with suppress(InputError):
+            if (learnt := self.portable()) is not None:
+                return learnt.schema
+        return self.schema
 
     def on_one_thread(self) -> "FittedModel":
         """The same model, for a process that has one core and only scores."""

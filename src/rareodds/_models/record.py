@@ -8,9 +8,11 @@ from typing import Literal
 import numpy as np
 
 from rareodds._core.decision import Scored
+from rareodds._core.results import Result, text_table
 from rareodds._core.rows import Rows
 from rareodds._core.sampling import hardness, in_proportion
 from rareodds._core.types import Floats
+from rareodds._features.bins import ColumnBins
 from rareodds._features.profile import ColumnProfile
 
 _LIBRARIES = ("rareodds", "lightgbm", "numpy", "scikit-learn")
@@ -20,7 +22,7 @@ _HELD_NEGATIVES = 30_000
 
 @dataclass(frozen=True)
 class Population:
-    """The rows that a model was fitted for, as far as its explanations need them."""
+    """The rows that a model was fitted for, as far as explaining and monitoring need them."""
 
     columns: tuple[ColumnProfile, ...]
     #: For each explainer of the learner, and then of the pilots, its leaves' weights.
@@ -28,6 +30,8 @@ class Population:
     #: For a forest, the mean of each column's contributions, and their standard deviation.
     centres: tuple[float, ...] = ()
     sizes: tuple[float, ...] = ()
+    #: For each column, what new rows are compared with.
+    bins: tuple[ColumnBins, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,43 @@ class HeldScores:
         if rows.groups is not None:
             rows = replace(rows, groups=np.unique(rows.groups, return_inverse=True)[1])
         return cls(rows, p)
+
+
+@dataclass(frozen=True)
+class Recalibration(Result):
+    """The rows that gave a model a new curve and threshold, and what that changed.
+
+    `method` is "level" or the kind of curve. `before` and `after` hold the same figures, of rows
+    that the curve and the threshold had not seen: `judged_on` is "folds" or "the latest rows".
+    """
+
+    data: str | None
+    rows: int
+    positives: int
+    method: str
+    judged_on: str
+    old_threshold: float | None
+    threshold: float | None
+    before: dict[str, float | None]
+    after: dict[str, float | None]
+
+    def __repr__(self) -> str:
+        what = "the level alone" if self.method == "level" else f"a new {self.method} curve"
+        where = f" of {self.data}" if self.data else ""
+        lines = [
+            [name, *(_figure(own[name]) for own in (self.before, self.after))]
+            for name in self.before
+        ]
+        lines.append(["threshold", _figure(self.old_threshold), _figure(self.threshold)])
+        return (
+            f"Recalibrated on {self.rows:,} rows{where} with {self.positives:,} events: {what}.\n"
+            f"Judged on rows that it had not seen ({self.judged_on}):\n"
+            + text_table(["", "before", "after"], lines)
+        )
+
+
+def _figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.4g}"
 
 
 @cache

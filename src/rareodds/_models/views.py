@@ -74,6 +74,7 @@ def adopt(estimator: ModelHolder, model: FittedModel) -> None:
         shown |= {f"{name}_": getattr(model, name) for name in _SAMPLED}
         shown["estimators_"] = model.margin.shown()
         shown["estimator_"] = shown["estimators_"][0]
+        shown["recalibration_"] = model.recalibrations[-1] if model.recalibrations else None
         record_header(estimator, model.header)
     for name, value in shown.items():
         setattr(estimator, name, value)

@@ -4,12 +4,13 @@ from typing import Any
 
 from rareodds._core.decision import Decision
 from rareodds._core.rows import format_moment
+from rareodds._models.record import Recalibration
 from rareodds._report import tables, wording
 from rareodds._report.tables import Cell, PageTable
 from rareodds._report.wording import Sentence, count, number, share
 from rareodds._workflows import odds_ratios
 from rareodds._workflows.explanation import value_text
-from rareodds._workflows.model_report import TABLE, ColumnRead, ModelReport
+from rareodds._workflows.report_result import TABLE, ColumnRead, ModelReport
 
 _SAMPLING = {
     "informed": "Informed: negatives that looked like events were kept more often",
@@ -57,7 +58,8 @@ def _purpose(report: ModelReport) -> str:
 def _quality(report: ModelReport) -> str:
     if (result := report.evaluation) is None:
         return "The model keeps no held-out scores to measure, so give it a labelled table."
-    where = "rows of the table" if report.judged_on == TABLE else "held-out rows of its own fit"
+    own = "rows that recalibrated it" if report.recalibrations else "held-out rows of its own fit"
+    where = "rows of the table" if report.judged_on == TABLE else own
     weighted = ", weighted back to" if result.counts.keep_rate < 1 else " and"
     text = (
         f"On {result.counts.rows:,} {where}, with {result.counts.positives:,} events{weighted} a "
@@ -141,8 +143,15 @@ def _training(report: ModelReport) -> PageTable:
             "Sampling": _SAMPLING.get(own["sampling"]),
             "Held out": _HELD_OUT.get(own["held_out_by"]),
             "Calibration": _CALIBRATION[own["calibration"]],
+            "Recalibrated": "; then ".join(map(_recalibration, report.recalibrations)),
         }
     )
+
+
+def _recalibration(done: Recalibration) -> str:
+    what = "its level" if done.method == "level" else "its curve"
+    where = f" of {done.data}" if done.data else ""
+    return f"{what} and threshold, on {done.rows:,} rows{where} with {done.positives:,} events"
 
 
 def _column(column: ColumnRead) -> list[str]:

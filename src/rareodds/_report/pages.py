@@ -14,17 +14,22 @@ from matplotlib.figure import Figure
 
 from rareodds import plots
 from rareodds._core.results import to_plain
-from rareodds._report import model_page, tables, wording
-from rareodds._workflows import sweep
+from rareodds._report import model_page, monitoring_page, tables, wording
+from rareodds._workflows import sweep_result
 from rareodds._workflows.comparison import Comparison
 from rareodds._workflows.evaluation import Evaluation, figure_tables, sampled_thresholds
-from rareodds._workflows.model_report import ModelReport
-from rareodds._workflows.study import Study
-from rareodds._workflows.sweep import Sweep
+from rareodds._workflows.monitoring.results import Monitoring
+from rareodds._workflows.report_result import ModelReport
+from rareodds._workflows.study_result import Study
+from rareodds._workflows.sweep_result import Sweep
 from rareodds.plots._canvas import Judged, as_svg, models_of, one
+from rareodds.plots._monitoring import TRENDS
 from rareodds.plots._sweep import TITLES
 
-Shown = Judged | Sweep | ModelReport
+Shown = Judged | Sweep | ModelReport | Monitoring
+
+# The columns whose distributions are drawn: those that drifted, but at least and at most so many.
+_LEAST_DRIFTS, _MOST_DRIFTS = 3, 9
 
 
 @dataclass
@@ -67,6 +72,8 @@ def opening(result: Shown) -> list[wording.Sentence]:
         return [("", result.conclusion)]
     if isinstance(result, ModelReport):
         return model_page.opening(result)
+    if isinstance(result, Monitoring):
+        return monitoring_page.opening(result)
     if isinstance(result, Study):
         return wording.about_study(result)
     if isinstance(result, Comparison):
@@ -77,8 +84,10 @@ def opening(result: Shown) -> list[wording.Sentence]:
 def _summary(result: Shown) -> dict[str, Any]:
     if isinstance(result, ModelReport):
         main = model_page.quality(result)
+    elif isinstance(result, Monitoring):
+        main = monitoring_page.figures_table(result)
     elif isinstance(result, Sweep):
-        main = tables.from_text(*sweep.overview(result))
+        main = tables.from_text(*sweep_result.overview(result))
     else:
         main = tables.quality(models_of(result))
     return {"result": result, "sentences": opening(result), "main": main}
@@ -102,6 +111,9 @@ def render(result: Shown, about: Mapping[str, str] | None = None) -> Page:
     if isinstance(result, ModelReport):
         template = "approval.html"
         context |= model_page.sections(result) | _model_figures(result, page)
+    elif isinstance(result, Monitoring):
+        template = "monitoring.html"
+        context |= monitoring_page.sections(result) | _monitoring_figures(result, page)
     elif isinstance(result, Sweep):
         template = "sweep.html"
         context["figures"] = [
@@ -211,6 +223,26 @@ def _model_figures(report: ModelReport, page: Page) -> dict[str, Any]:
             (plots.lift, "Lift against the share flagged"),
         ),
         "slider": _slider(result),
+    }
+
+
+def _monitoring_figures(result: Monitoring, page: Page) -> dict[str, Any]:
+    metrics = [name for name in TRENDS if name != "psi" or result.score_psi is not None]
+    drifted = sum(own.drifted for own in result.features.values())
+    names = list(result.features)[: min(max(drifted, _LEAST_DRIFTS), _MOST_DRIFTS)]
+    return {
+        "trends": [
+            page.add(f"trend-{name}", f"{TRENDS[name]} by period", plots.trend(result, metric=name))
+            for name in (metrics if result.periods else ())
+        ],
+        "drifts": [
+            page.add(f"drift-{rank}", f"The values of {name}", plots.drift(result, name=name))
+            for rank, name in enumerate(names, 1)
+        ],
+        "calibration": [
+            page.add("calibration", "Observed against predicted rates", plots.calibration(own))
+            for own in filter(None, [result.observed])
+        ],
     }
 
 

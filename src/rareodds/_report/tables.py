@@ -9,7 +9,7 @@ from rareodds._core.decision import Decision
 from rareodds._report.wording import count, number, share
 from rareodds._workflows.comparison import Difference
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.study import Study, events_of_test_rows
+from rareodds._workflows.study_result import Study, events_of_test_rows
 
 LABELS = {
     "log_loss": "Log loss",

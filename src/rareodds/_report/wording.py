@@ -6,7 +6,7 @@ from typing import Any
 from rareodds._core.decision import Decision
 from rareodds._workflows.comparison import Comparison, Difference
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.study import Study
+from rareodds._workflows.study_result import Study
 
 #: A sentence's few opening words in bold, and the rest.
 Sentence = tuple[str, str]

@@ -9,11 +9,11 @@ from rareodds._core import intervals
 from rareodds._core.decision import Scored
 from rareodds._core.errors import InputError
 from rareodds._core.intervals import Interval, Spread
-from rareodds._core.results import Finding, Result
+from rareodds._core.results import Finding, Result, text_table
 from rareodds._core.rules import Rule
 from rareodds._workflows.evaluation import METRICS, Evaluation
 from rareodds._workflows.judging import EvaluationSet
-from rareodds._workflows.page import HasPage, text_table
+from rareodds._workflows.page import HasPage
 
 #: The metrics that are compared, and the sign of an improvement in each.
 BETTER = {

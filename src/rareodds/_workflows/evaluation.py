@@ -10,10 +10,10 @@ from rareodds._core import intervals, metrics
 from rareodds._core.decision import Decision, Scored, decision_text
 from rareodds._core.figure_tables import FigureTables, tabulate
 from rareodds._core.intervals import Interval, Spread
-from rareodds._core.results import Finding, Result, unlisted
+from rareodds._core.results import Finding, Result, text_table, unlisted
 from rareodds._core.types import Floats
 from rareodds._pickles import moved_from_evaluation
-from rareodds._workflows.page import HasPage, text_table
+from rareodds._workflows.page import HasPage
 from rareodds._workflows.segments import Segment, Segments
 
 #: The metrics that say something even of the rows that a curve was fitted on.

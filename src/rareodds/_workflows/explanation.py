@@ -9,7 +9,7 @@ import numpy as np
 
 from rareodds._core.contributions import CERTAIN
 from rareodds._core.errors import InputError
-from rareodds._core.results import Finding, Result, unlisted
+from rareodds._core.results import Finding, Result, text_table, unlisted
 from rareodds._core.rows import format_moment
 from rareodds._core.types import Array, Floats
 from rareodds._features.feature import Feature
@@ -17,7 +17,6 @@ from rareodds._features.frames import indexable
 from rareodds._features.profile import values_read
 from rareodds._models.attribution import contributions, unexplainable
 from rareodds._models.fitted import FittedModel
-from rareodds._workflows.page import text_table
 
 # A column that raises the odds by less than half a percent is no reason.
 _LEAST_REASON = 0.005

@@ -1,16 +1,15 @@
 """All that the person who must approve a model needs to know of it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from rareodds._core.decision import Decision, Scored, decide
-from rareodds._core.errors import InputError, plain
-from rareodds._core.gains import Band, bands, ks_statistic
-from rareodds._core.labels import label_key
-from rareodds._core.results import Finding, Result
+from rareodds._core.decision import Scored, decide
+from rareodds._core.errors import InputError
+from rareodds._core.gains import bands, ks_statistic
+from rareodds._core.labels import refuse_other_class
 from rareodds._core.rules import MaxAlerts, rule_columns
 from rareodds._core.types import Floats
 from rareodds._features import frames
@@ -19,78 +18,16 @@ from rareodds._features.profile import ColumnProfile, drawn_rows, profiles_of
 from rareodds._learners.builtin import BuiltinClassifier
 from rareodds._learners.monotone import read_directions
 from rareodds._models.attribution import explainers_of
+from rareodds._models.diagnosis import seen_before, uncalibrated
 from rareodds._models.fitted import FittedModel
 from rareodds._models.views import Estimator, model_of
-from rareodds._workflows.drivers import ROWS, Driver, WeightedRows, drivers_of
-from rareodds._workflows.evaluation import METRICS, QUALITY, Evaluation, evaluation_text, measure
+from rareodds._workflows.drivers import ROWS, WeightedRows, drivers_of
+from rareodds._workflows.evaluation import METRICS, Evaluation, measure
 from rareodds._workflows.explanation import baseline_findings
 from rareodds._workflows.findings import as_drift
 from rareodds._workflows.judging import EvaluationSet
-from rareodds._workflows.odds_ratios import OddsRatios, ratios_of
-from rareodds._workflows.page import HasPage
-
-#: What a report's figures can be measured on.
-TABLE, HELD_OUT = "table", "held-out rows"
-
-
-@dataclass(frozen=True)
-class ColumnRead(Result):
-    """How the model reads a column, and what the population holds there, if that is known."""
-
-    name: str
-    kind: str
-    #: For a category, how many values the model tells apart, and whether by their event rates.
-    values: int
-    target_encoded: bool
-    #: 1 or -1 if the event's probability may only rise, or only fall, with it.
-    #: None for a learner whose constraints are its own.
-    constraint: int | None
-    missing: float | None = None
-    #: The 5%, 50% and 95% points of a number, or of a date in seconds.
-    quantiles: tuple[float, ...] = ()
-    commonest: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class ModelReport(HasPage):
-    """A model's purpose, quality, training, columns, drivers and threshold.
-
-    `judged_on` says whose figures `evaluation`, `ks`, `gini` and `gains` are: "table", "held-out
-    rows", or None if there were neither. `drivers_from` is "table", or "distributions" for rows
-    that were drawn column by column, or None for a learner that can't be explained.
-    """
-
-    purpose: str | None
-    pos_label: Any
-    learner: str
-    judged_on: str | None
-    evaluation: Evaluation | None
-    ks: float | None
-    gini: float | None
-    gains: tuple[Band, ...]
-    threshold: float | None
-    #: What the threshold did on the held-out rows that chose it.
-    held_out_decision: Decision | None
-    training: dict[str, Any]
-    columns: tuple[ColumnRead, ...]
-    drivers_from: str | None
-    drivers: tuple[Driver, ...]
-    odds_ratios: OddsRatios | None
-    versions: dict[str, str]
-    seed: int | None
-    findings: tuple[Finding, ...]
-
-    def _text(self) -> str:
-        lines = [f"Report on a {self.learner} model, event {self.pos_label!r}"]
-        if self.evaluation is not None:
-            lines.append(
-                evaluation_text(self.evaluation, METRICS if self.judged_on == TABLE else QUALITY)
-            )
-            lines.append(f"KS {self.ks:.3f}, Gini {self.gini:.3f}")
-        if self.drivers:
-            main = (f"{each.name} {each.importance:.0%}" for each in self.drivers if each.effects)
-            lines.append(f"Main columns: {', '.join(main)}")
-        return "\n".join(lines)
+from rareodds._workflows.odds_ratios import ratios_of
+from rareodds._workflows.report_result import HELD_OUT, TABLE, ColumnRead, ModelReport
 
 
 def model_report(
@@ -134,7 +71,7 @@ def model_report(
     X = frames.indexable(X)
     weight, judged = np.ones(frames.count_rows(X)), None
     if y is not None:
-        refuse_other_class(fitted, pos_label)
+        refuse_other_class(fitted.labels, pos_label)
         by = frames.named_columns(X, [by]).get(by, by) if isinstance(by, str) else by
         event = fitted.labels.positive if pos_label is None else pos_label
         judged = judge(fitted, fitted.event_probability(X), y, X, by, pos_label=event, **given)
@@ -150,17 +87,7 @@ def classifier_of(estimator: Any) -> FittedModel:
             "Pass the one that it holds, or judge its probabilities with rareodds.evaluate.",
             cli="Run predict, and then evaluate on its output.",
         )
-    return model_of(estimator)
-
-
-def refuse_other_class(model: FittedModel, event: Any) -> None:
-    """Refuse to judge a model on the label whose probability it doesn't give."""
-    other = model.labels.classes[1 - model.labels.index]
-    if event is not None and label_key(event) == label_key(plain(other)):
-        raise InputError(
-            f"The model's event is {model.labels.positive!r}, and {event!r} is its other class.",
-            "Name the event only where the table spells it otherwise.",
-        )
+    return model_of(estimator).settled()
 
 
 def judge(
@@ -181,13 +108,6 @@ def judge(
     return scored, replace(result, findings=tuple(findings))
 
 
-def seen_before(sign: str) -> Finding:
-    """Warn of a table that looks like the model's own."""
-    message = f"This table has {sign} the training table. If it is that, the figures are too good."
-    remedy = "Judge rows that the model has not seen, or give no table for the held-out figures."
-    return Finding("judged_on_training_rows", "warning", message, remedy)
-
-
 def report_on(
     estimator: Estimator,
     judged: tuple[Scored, Evaluation] | None,
@@ -195,7 +115,7 @@ def report_on(
     purpose: str | None,
 ) -> ModelReport:
     """Put the report together, from a table's evaluation and rows as far as there are any."""
-    model = model_of(estimator)
+    model = model_of(estimator).settled()
     judged_on = TABLE if judged else HELD_OUT if model.held_out else None
     scored, evaluation = judged or _held_out(model)
     drivers_from, rows = TABLE, rows and rows.thinned()
@@ -215,7 +135,7 @@ def report_on(
         *(ratios.findings if ratios else ()),
         *(baseline_findings(model) if drivers else ()),
     ]
-    findings += _about_scale(model)
+    findings += uncalibrated(model.curve, model.keep_rate)
     learner = _learner_of(estimator)
     return ModelReport(
         purpose=purpose,
@@ -227,7 +147,7 @@ def report_on(
         gini=2 * evaluation.roc_auc - 1 if evaluation else None,
         gains=bands(scored.ranking) if scored else (),
         threshold=model.threshold,
-        held_out_decision=model.decision,
+        held_out_decision=model.current_decision,
         training=_training(model, learner),
         columns=_columns(model, learner, profiles),
         drivers_from=drivers_from if drivers else None,
@@ -235,20 +155,9 @@ def report_on(
         odds_ratios=ratios,
         versions=model.facts.versions if model.facts else {},
         seed=model.facts.seed if model.facts else None,
+        recalibrations=model.recalibrations,
         findings=tuple(sorted(dict.fromkeys(findings), key=lambda f: f.severity != "warning")),
     )
-
-
-def _about_scale(model: FittedModel) -> list[Finding]:
-    if model.curve is not None or model.keep_rate == 1:
-        return []
-    message = (
-        "The model was fitted with no calibration, so its scores are not the population's "
-        f"probabilities: their odds are about {1 / model.keep_rate:.3g} times too high."
-    )
-    return [
-        Finding("looks_uncorrected", "warning", message, "Fit it with the default calibration.")
-    ]
 
 
 def _held_out(model: FittedModel) -> tuple[Any, Any]:
@@ -261,7 +170,7 @@ def _held_out(model: FittedModel) -> tuple[Any, Any]:
     if model.threshold is None:
         own = {name: each for name, each in result.intervals.items() if name in METRICS}
         result = replace(result, intervals=own)
-    if decision is not None and decision.threshold == model.threshold:
+    if decision is not None:
         result = replace(result, decision=decision)
     return scored, replace(result, name=HELD_OUT, pos_label=model.labels.positive)
 

@@ -7,12 +7,10 @@ import numpy as np
 
 from rareodds._core.errors import InputError
 from rareodds._core.intervals import Interval
-from rareodds._core.results import Finding, Result
+from rareodds._core.results import Finding, Result, text_table
 from rareodds._learners.linear import PortableLinear
 from rareodds._learners.terms import name_terms, term_findings
 from rareodds._models.fitted import FittedModel
-from rareodds._models.views import Estimator, model_of
-from rareodds._workflows.page import text_table
 
 
 @dataclass(frozen=True)
@@ -80,6 +78,9 @@ def odds_ratios(model: Any) -> OddsRatios:
     >>> round(odds_ratios(Logistic().fit(X, y)).terms[0].odds_ratio, 2)
     2.0
     """
+    # Every report uses this module, and that of `monitor` does without scikit-learn.
+    from rareodds._models.views import Estimator, model_of
+
     if not isinstance(model, Estimator):
         raise _not_logistic(type(model).__name__)
     return ratios_of(model_of(model))

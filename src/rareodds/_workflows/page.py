@@ -37,12 +37,3 @@ class HasPage(Result):
 def text_of(result: HasPage) -> str:
     """The result in a few lines, without its findings."""
     return result._text()  # noqa: SLF001
-
-
-def text_table(header: list[str], rows: list[list[str]]) -> str:
-    """Line up cells for a ``repr``."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
-        for line in (header, *rows)
-    )

@@ -1,5 +1,7 @@
 """A simulated table of card payments, whose true probability of fraud is known."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pyarrow as pa
 from scipy.special import expit
@@ -9,7 +11,6 @@ from rareodds._core.odds import uncorrect
 #: The share of negatives that the simulated older model was trained on.
 OLD_KEEP_RATE = 0.02
 
-_DAYS = 60
 # Each kind of merchant's share of the payments, and what it adds to the log odds.
 _MERCHANTS = {
     "groceries": (0.34, -1.0),
@@ -22,12 +23,24 @@ _MERCHANTS = {
 }
 
 
-def simulate_payments(rows: int, seed: int) -> tuple[pa.Table, pa.Table]:
+@dataclass(frozen=True)
+class Season:
+    """The days since 2025 began that the payments lie in, and a factor on the odds of fraud."""
+
+    start: int = 0
+    days: int = 60
+    odds: float = 1.0
+
+
+_FIRST = Season()
+
+
+def simulate_payments(rows: int, seed: int, season: Season = _FIRST) -> tuple[pa.Table, pa.Table]:
     """The payments, and for the same rows the truth and an older model's uncorrected score."""
     rng = np.random.default_rng(seed)
     customers = max(rows // 8, 1)
     customer = rng.integers(customers, size=rows)
-    seconds = np.sort(rng.integers(_DAYS * 86400, size=rows))
+    seconds = np.sort(rng.integers(season.days * 86400, size=rows))
     web = rng.random(rows) < 0.6
     shares, effects = np.array(list(_MERCHANTS.values())).T
     merchant = rng.choice(len(shares), rows, p=shares)
@@ -44,6 +57,7 @@ def simulate_payments(rows: int, seed: int) -> tuple[pa.Table, pa.Table]:
         + 1.0 * web
         + 1.1 * recent
         - 9.2
+        + np.log(season.odds)
         - 0.9 * np.log(age / 400)
         + np.where(unknown, 1.5, 7.0 * (0.7 - trust))
         + 2.0 * (web & night)
@@ -55,7 +69,7 @@ def simulate_payments(rows: int, seed: int) -> tuple[pa.Table, pa.Table]:
         {
             "payment_id": np.arange(1, rows + 1),
             "customer_id": customer + 1,
-            "paid_at": np.datetime64("2025-01-01", "s") + seconds,
+            "paid_at": np.datetime64("2025-01-01", "s") + season.start * 86400 + seconds,
             "channel": np.where(web, "web", "store"),
             "merchant": np.array(list(_MERCHANTS))[merchant],
             "amount": amount,

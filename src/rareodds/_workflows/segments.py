@@ -11,9 +11,9 @@ from rareodds._core import checks
 from rareodds._core.decision import Decision, Scored
 from rareodds._core.errors import called
 from rareodds._core.intervals import Interval, event_rate_interval
-from rareodds._core.periods import calendar
+from rareodds._core.periods import calendar, period_name
 from rareodds._core.results import Result
-from rareodds._core.rows import format_moment, read_time
+from rareodds._core.rows import read_time
 from rareodds._core.types import Ints
 from rareodds._features.columns import Column
 
@@ -83,7 +83,7 @@ def read_segments(
     elif values.dtype.kind in "iuf" and len(np.unique(present)) > most:
         edges = np.unique(np.quantile(present, np.linspace(0, 1, 11), method="nearest"))
         codes = np.searchsorted(edges[1:-1], present, "right")
-        names = [" to ".join(pair) for pair in itertools.pairwise(_edge_texts(edges))]
+        names = [" to ".join(pair) for pair in itertools.pairwise(edge_texts(edges))]
     else:
         codes, names = _levels(present, most)
     every = np.full(len(values), len(names))
@@ -92,7 +92,7 @@ def read_segments(
     return Segments(every, [*names, "(missing)"], column if isinstance(column, str) else None)
 
 
-def _edge_texts(edges: Any) -> list[str]:
+def edge_texts(edges: Any) -> list[str]:
     """With as few digits as tell the edges apart, but three at least and all the whole ones."""
     for digits in range(3, 18):
         texts = [f"{e:.0f}" if 10**digits <= abs(e) < 1e15 else f"{e:.{digits}g}" for e in edges]
@@ -109,11 +109,7 @@ def _periods(seconds: Any, most: int) -> tuple[Ints, list[str]]:
     else:
         years, codes = np.unique(calendar(seconds, "month") // 12, return_inverse=True)
         return codes, [str(1970 + year) for year in years]
-    if unit == "month":
-        return codes, [str(np.datetime64(int(month), "M")) for month in distinct]
-    if unit == "week":
-        return codes, [f"week of {format_moment((7 * w - 3) * 86400, True)}" for w in distinct]
-    return codes, [format_moment(day * 86400, True) for day in distinct]
+    return codes, [period_name(number, unit) for number in distinct.tolist()]
 
 
 def _levels(values: Any, most: int) -> tuple[Ints, list[str]]:

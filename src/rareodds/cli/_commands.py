@@ -22,7 +22,9 @@ from rareodds.cli._evaluate import evaluate
 from rareodds.cli._export import export
 from rareodds.cli._fit import fit
 from rareodds.cli._info import info
+from rareodds.cli._monitor import monitor
 from rareodds.cli._predict import predict
+from rareodds.cli._recalibrate import recalibrate
 from rareodds.cli._report import report
 from rareodds.cli._sample import sample
 from rareodds.cli._study import study
@@ -94,6 +96,9 @@ def _root(
 
 
 # In the order in which the help lists them.
-_ON_TABLES = (demo, study, sweep, sample, fit, predict, evaluate, correct, calibrate)
-for _work in (*_ON_TABLES, info, report, export):
+_TRAINING, _JUDGING = (
+    (demo, study, sweep, sample, fit),
+    (evaluate, correct, calibrate, info, report),
+)
+for _work in (*_TRAINING, *_JUDGING, predict, export, monitor, recalibrate):
     command(_work)

@@ -7,9 +7,9 @@ from rareodds.cli._console import note, progress, say
 
 
 def demo(out: f.Folder = Path("rareodds-demo"), seed: f.Seed = 0, json: f.Json = False) -> None:
-    """Run a study on simulated payments, and leave the table to try the other commands on."""
+    """Run a study on simulated payments, and leave a model and tables for the other commands."""
     from rareodds._report.folder import report_files
-    from rareodds._workflows.on_files.demo import PAYMENTS, SCORES, run_demo
+    from rareodds._workflows.on_files.demo import LATER, MODEL, PAYMENTS, SCORES, run_demo
     from rareodds.cli._reports import deliver
 
     with progress() as observer:
@@ -18,3 +18,4 @@ def demo(out: f.Folder = Path("rareodds-demo"), seed: f.Seed = 0, json: f.Json =
     deliver(reported, out, json)
     tell = note if json else say
     tell(f"Simulated data: {out / PAYMENTS}, and {out / SCORES} with the truth")
+    tell(f"The recommended model, and a later month to try it on: {out / MODEL}, {out / LATER}")

@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from rareodds._core.errors import InputError, listed
 from rareodds._core.progress import Observer
 from rareodds._files.options import ReadOptions, Roles
-from rareodds.cli._flags import Id, KeepRate, Positive, Seed, SkipUnlabelled, Target, option
+from rareodds.cli._flags import (
+    Drop,
+    Group,
+    Id,
+    KeepRate,
+    MaybeTarget,
+    Positive,
+    Seed,
+    SkipUnlabelled,
+    Target,
+    Weight,
+    option,
+)
 
 if TYPE_CHECKING:
     from rareodds._files.data_file import DataFile
@@ -26,13 +38,8 @@ class RoleFlags(Roles):
         float | None,
         option("--prevalence", "P", "Sampling", "The true base rate, in place of --keep-rate."),
     ] = None
-    weight: Annotated[
-        str | None, option("--weight", "COL", "Columns", "Any weight but 1 / keep rate.")
-    ] = None
-    group: Annotated[
-        str | None,
-        option("--group", "COL", "Columns", "Rows that belong together, such as a customer's."),
-    ] = None
+    weight: Weight = None
+    group: Group = None
     time: Annotated[
         str | None, option("--time", "COL", "Columns", "When each row happened. Splits follow it.")
     ] = None
@@ -45,9 +52,14 @@ class RoleFlags(Roles):
             "Leave out rows from this time on: their labels are not in.",
         ),
     ] = None
-    drop: Annotated[
-        list[str] | None, option("--drop", "COL", "Columns", "A column to ignore. Repeat it.")
-    ] = None
+    drop: Drop = None
+
+
+@dataclass(frozen=True)
+class JudgedFlags(RoleFlags):
+    """A model knows its own label."""
+
+    target: MaybeTarget = None  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,12 @@ _DATA = (
 )
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA)]
 MaybeData = Annotated[str | None, Argument(metavar="[DATA]", help=_DATA, show_default=False)]
-_DIALECT = option("--dialect", "NAME", "SQL", "duckdb, postgresql or spark.")
-_TABLE = option("--table", "NAME", "SQL", "The table or view that the query reads.")
-Dialect = Annotated[str, _DIALECT]
-MaybeDialect = Annotated[str | None, _DIALECT]
-TableName = Annotated[str, _TABLE]
-MaybeTableName = Annotated[str | None, _TABLE]
+MaybeDialect = Annotated[
+    str | None, option("--dialect", "NAME", "SQL", "duckdb, postgresql or spark.")
+]
+MaybeTableName = Annotated[
+    str | None, option("--table", "NAME", "SQL", "The table or view that the query reads.")
+]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A file from fit, calibrate or save.")]
 Json = Annotated[bool, option("--json", None, None, "Print the result as JSON, and nothing else.")]
 Seed = Annotated[int, option("--seed", "N", None, "Fixes every random choice. Default 0.")]
@@ -99,6 +99,16 @@ Positive = Annotated[
 SkipUnlabelled = Annotated[
     bool, option("--skip-unlabelled", None, "Columns", "Leave out, and count, rows with no label.")
 ]
+Weight = Annotated[
+    str | None, option("--weight", "COL", "Columns", "Any weight but 1 / keep rate.")
+]
+Group = Annotated[
+    str | None,
+    option("--group", "COL", "Columns", "Rows that belong together, such as a customer's."),
+]
+Drop = Annotated[
+    list[str] | None, option("--drop", "COL", "Columns", "A column to ignore. Repeat it.")
+]
 Tolerance = Annotated[
     float, option("--tolerance", "F", None, "The log loss that may be lost. Default 0.02, or 2%.")
 ]
@@ -123,3 +133,7 @@ Purpose = Annotated[
 MaybeTarget = Annotated[
     str | None, option("--target", "COL", "Columns", "The label. Default the model's own.")
 ]
+NewThreshold = Annotated[
+    float | None, option("--threshold", "P", None, "Flag from here on. Default the model's own.")
+]
+Onnx = Annotated[Path | None, option("--onnx", "FILE", None, "Write an ONNX graph, and no SQL.")]

@@ -19,8 +19,12 @@ def info(model: f.ModelFile, json: f.Json = False) -> None:
     say_labelled(_lines(facts))
     if "odds_ratios" in facts:
         say(f"\n{replace(facts['odds_ratios'], findings=())}")
-    if fitted.decision is not None:
-        say(f"\n{decision_text(fitted.decision)}")
+    for recalibration in fitted.recalibrations:
+        say(f"\n{recalibration}")
+    if (decision := fitted.current_decision) is not None:
+        say(f"\n{decision_text(decision)}")
+    elif fitted.decision is not None:
+        say(f"\nThreshold {fitted.threshold:.4g}, set after the fit, with no figures.")
     note_findings(fitted.findings)
 
 

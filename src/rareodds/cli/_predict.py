@@ -10,6 +10,7 @@ def predict(
     data: f.Data,
     out: f.OutTable,
     reading: ReadingFlags,
+    threshold: f.NewThreshold = None,
     columns: f.Columns = None,
     score: f.MaybeScore = None,
     trained_keep_rate: f.MaybeTrainedRate = None,
@@ -27,8 +28,9 @@ def predict(
     explaining = Explaining(reasons, contributions, only_flagged)
     with progress() as observer:
         file = reading.file(data, observer)
+        output = Output(out, excel)
         done = predict_file(
-            model, file, Output(out, excel), columns, score, trained_keep_rate, explaining
+            model, file, output, columns, score, trained_keep_rate, explaining, threshold
         )
     line = f"Flagged {done.flagged:,} of {done.rows:,} rows as the event {done.pos_label!r}."
     say_written(out, line, done, json)

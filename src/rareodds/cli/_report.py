@@ -1,18 +1,10 @@
 """``rareodds report``."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from rareodds.cli import _flags as f
 from rareodds.cli._console import progress
-from rareodds.cli._flag_groups import ReadingFlags, RoleFlags
-
-
-@dataclass(frozen=True)
-class JudgedFlags(RoleFlags):
-    """A model knows its own label."""
-
-    target: f.MaybeTarget = None  # type: ignore[assignment]
+from rareodds.cli._flag_groups import JudgedFlags, ReadingFlags
 
 
 def report(

@@ -2,22 +2,27 @@
 
 import textwrap
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rareodds._files.data_file import DataFile
 from rareodds._report.folder import report_files, write_folder
 from rareodds._report.pages import opening
-from rareodds._workflows.on_files.loading import Experiment
 from rareodds._workflows.on_files.reported import Reported
 from rareodds._workflows.page import text_of
-from rareodds._workflows.study import Study
+from rareodds._workflows.study_result import Study
 from rareodds.cli._console import note, note_findings, say, say_json
 from rareodds.cli._flag_groups import LearningFlags, RoleFlags, TestingFlags
+
+if TYPE_CHECKING:
+    from rareodds._workflows.on_files.loading import Experiment
 
 
 def experiment_of(
     data: DataFile, roles: RoleFlags, learning: LearningFlags, testing: TestingFlags, folder: Path
-) -> Experiment:
+) -> "Experiment":
     """What the flags of a study or a sweep ask for."""
+    from rareodds._workflows.on_files.loading import Experiment
+
     outputs = report_files(folder)
     return Experiment(data, roles, learning.options(), **vars(testing), outputs=outputs)
 

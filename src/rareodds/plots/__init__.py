@@ -1,9 +1,10 @@
 """The report's figures, one function each.
 
 Each takes a result and an optional Matplotlib ``Axes``, and returns the ``Figure``. None touches
-pyplot. The result is a `Study`, an `Evaluation` or a `Comparison`, except for `sweep`, and for
-`importances` and `effect`, which take a `ModelReport`. Figures of one model take its `name`, which
-defaults to the recommended variant or the first model; figures of several take `names`.
+pyplot. The result is a `Study`, an `Evaluation` or a `Comparison`, except for `sweep`, for
+`importances` and `effect`, which take a `ModelReport`, and for `trend` and `drift`, which take a
+`Monitoring`. Figures of one model take its `name`, which defaults to the recommended variant or the
+first model; figures of several take `names`.
 """
 
 from rareodds.plots._calibration import (
@@ -15,11 +16,13 @@ from rareodds.plots._calibration import (
 )
 from rareodds.plots._decisions import confusion, lift, net_benefit, precision_recall, thresholds
 from rareodds.plots._drivers import effect, importances
+from rareodds.plots._monitoring import drift, trend
 from rareodds.plots._sweep import sweep
 
 __all__ = [
     "calibration",
     "confusion",
+    "drift",
     "effect",
     "even_calibration",
     "histogram",
@@ -31,4 +34,5 @@ __all__ = [
     "segments",
     "sweep",
     "thresholds",
+    "trend",
 ]

@@ -17,7 +17,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 from rareodds._core.errors import InputError, one_of
 from rareodds._workflows.comparison import Comparison
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.study import Study
+from rareodds._workflows.study_result import Study
 
 Judged = Study | Evaluation | Comparison
 

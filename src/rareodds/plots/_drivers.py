@@ -7,7 +7,7 @@ from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator, PercentF
 
 from rareodds._core.errors import InputError, one_of
 from rareodds._workflows.drivers import Driver
-from rareodds._workflows.model_report import ModelReport
+from rareodds._workflows.report_result import ModelReport
 from rareodds.plots import _canvas as c
 
 _MOST_BARS = 15

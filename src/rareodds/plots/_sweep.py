@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from rareodds._core.errors import one_of
-from rareodds._workflows.sweep import Sweep
+from rareodds._workflows.sweep_result import Sweep
 from rareodds.plots import _canvas as c
 
 TITLES = {

@@ -1,4 +1,4 @@
-"""Python, records, a loaded model, files and each SQL engine give one answer."""
+"""Python, records, a loaded model, files, ONNX Runtime and each SQL engine give one answer."""
 
 import warnings
 from decimal import Decimal
@@ -17,7 +17,7 @@ import rareodds as ro
 from rareodds._files.writing import Output, table_writer
 from rareodds._models.views import model_of
 
-from helpers import load_table, run
+from helpers import by_onnx, load_table, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(never saw|are missing in)")
 
@@ -58,7 +58,7 @@ CATEGORIES = {
 }
 IDS = {f"ids, {name}": CATEGORIES[name] for name in ("padded", "large codes", "prices")}
 KINDS = NUMBERS | CATEGORIES | IDS
-# Four for the trees, and four for the logistic regression.
+# Four for the trees, and four for the logistic regression. SQL has no forests, which follow.
 SEEDS = 8
 
 
@@ -90,7 +90,7 @@ def generated(seed):
     k = {name: rng.integers(count, size=6000) for name, count in values.items()}
     y = rng.random(6000) < expit(-2.5 + sum(1.2 * (each % 2 - 0.5) for each in k.values()))
     X = pa.table({n: with_gaps(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
-    learner = ro.BoostedTrees(12) if seed < 4 else ro.Logistic()
+    learner = (ro.BoostedTrees(12), ro.Logistic(), ro.Forest(20))[seed // 4]
     learner.set_params(categorical_features=[n for n in names if n not in NUMBERS])
     calibration = ("auto", "isotonic", "platt", "formula")[seed % 4]
     model = ro.DownsampledClassifier(learner, keep=0.7, calibration=calibration, random_state=seed)
@@ -124,6 +124,13 @@ def test_so_do_the_executors_of_spark(spark, seed):
     pq.write_table(rows.append_column("n", pa.array(range(len(rows)))), "t.parquet")
     frame = spark.read.parquet(str(Path("t.parquet").resolve()))
     assert_scored(ro.spark.predict(frame, model).toArrow().sort_by("n"), model, rows)
+
+
+@pytest.mark.parametrize("seed", range(SEEDS + 4))
+@pytest.mark.filterwarnings("ignore:On held-out rows the model predicts")
+def test_so_does_onnx_runtime_with_forests_too(seed):
+    model, rows = generated(seed)
+    assert_scored(by_onnx(ro.to_onnx(model), rows), model, rows)
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

@@ -83,7 +83,7 @@ def _classifier(sql: SqlDialect, model: FittedModel) -> list[Stage]:
         raise _unsupported("LightGBM model with another objective, sigmoid or boosting type")
     if learnt is None or learnt.bounded or model.pilot is not None:
         raise _unsupported(model.margin.name)
-    prove_portable(model)
+    prove_portable(model, "in SQL")
     if isinstance(learnt, PortableTrees):
         stages, second_class = tree_stages(sql, learnt)
     else:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rareodds._core.errors import InputError
+from rareodds._core.rules import rule_to_dict
 from rareodds._export.model_reading import read_model
 from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.protocol import Portable
@@ -16,12 +17,15 @@ from rareodds._workflows.odds_ratios import ratios_of
 def describe_file(path: Path) -> tuple[FittedModel, dict[str, Any]]:
     """The model, and the facts about it in plain values."""
     model, manifest = read_model(path)
+    model = model.settled()
     stored = ("kind", "format_version", "versions", "source", "parameters")
     facts = {key: manifest[key] for key in stored}
     facts |= {"classes": model.labels.classes.tolist(), "pos_label": model.labels.positive}
     facts["threshold"] = model.threshold
     if model.decision is not None:
-        facts |= {key: manifest[key] for key in ("rule", "curve", "decision", "findings")}
+        facts |= {"rule": rule_to_dict(model.rule), "curve": manifest["curve"]}
+        facts |= {"decision": model.current_decision, "findings": model.findings}
+        facts["recalibrations"] = model.recalibrations
     if (learnt := model.portable()) is None:
         return model, facts | {"calibrator": recipe_of(model)}
     facts |= {"learner": manifest["learner"].get("kind", manifest["kind"]), **_learnt(learnt)}

@@ -1,7 +1,7 @@
 """Adding probabilities to a file's rows, from a model or from the formula."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,23 +9,21 @@ import numpy as np
 import pyarrow as pa
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError
 from rareodds._core.odds import correct
 from rareodds._core.results import Finding, Result, unlisted
+from rareodds._core.rules import read_threshold
 from rareodds._export.model_reading import read_model
 from rareodds._files.atomic import refuse_overwriting
 from rareodds._files.copying import Copier, pick_columns
 from rareodds._files.data_file import DataFile
-from rareodds._files.options import Habits
 from rareodds._files.rate_column import RateColumn, series
-from rareodds._files.table import Batch, Table
+from rareodds._files.table import Batch
 from rareodds._files.writing import Output
 from rareodds._models.diagnosis import trained_rate_findings
-from rareodds._models.fitted import FittedModel
 from rareodds._models.given_scores import as_probabilities
 from rareodds._workflows.explanation import baseline_findings
 from rareodds._workflows.on_files.explained import Explaining
-from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column
+from rareodds._workflows.on_files.model_columns import BatchScorer, once_per_column
 
 _TYPES = {"probability": pa.float64(), "flagged": pa.int8()}
 
@@ -49,15 +47,6 @@ class CorrectSummary(Result):
     findings: list[Finding] = unlisted()
 
 
-@dataclass(frozen=True)
-class _BatchScorer:
-    """The columns that are needed, typed and as they are, and the model's X and keep rates."""
-
-    typed: list[str]
-    raw: list[str]
-    inputs: Callable[[Batch], tuple[Any, Any]]
-
-
 def predict_file(
     model_path: Path,
     data: DataFile,
@@ -66,29 +55,21 @@ def predict_file(
     score: str | None = None,
     trained_keep_rate: str | None = None,
     explaining: Explaining | None = None,
+    threshold: float | None = None,
 ) -> PredictSummary:
     """Stream the rows through a saved model. `columns` picks those that are written."""
     refuse_overwriting([Path(output.name)], [model_path])
     model, explaining = read_model(model_path)[0], explaining or Explaining()
+    if threshold is not None:
+        model = replace(model, threshold=read_threshold(threshold))
     explained = explaining.types(model)
     for finding in baseline_findings(model) if explained else ():
         data.observer.note(str(finding))
     with data.opened([Path(output.name)]) as table:
-        table.types.habits = Habits.of(model.source)
-        if model.given_scores is not None:
-            scorer = _calibrator(model, table, score, trained_keep_rate)
-        elif score or trained_keep_rate:
-            raise InputError("--score and --trained-keep-rate are for a calibrator.", "Drop them.")
-        else:
-            scorer = _classifier(model, table)
-        costs = {name: table.find(name) for name in model.cost_columns}
-        table.types.force(dict.fromkeys(costs.values(), "float"))
+        scorer = BatchScorer.of(model, table, score, trained_keep_rate)
 
         def added(batch: Batch) -> dict[str, Any]:
-            X, rate = scorer.inputs(batch)
-            p = model.event_probability(X, rate)
-            amounts = pa.table({name: batch.typed[own] for name, own in costs.items()})
-            flagged = model.flags(p, amounts)
+            X, p, flagged = scorer.score(batch)
             more = explaining.columns(model, X, flagged) if explained else {}
             return {"probability": p, "flagged": flagged.astype(np.int8), **more}
 
@@ -99,7 +80,7 @@ def predict_file(
             picks += [(name, name) for name in explained]
         copier = Copier(table, output, types, picks)
         with once_per_column(data.observer):
-            totals = _copy(copier, [*scorer.typed, *costs.values()], scorer.raw, added)
+            totals = _copy(copier, scorer.typed, scorer.raw, added)
     flagged = int(totals["flagged"])
     return PredictSummary(totals["rows"], flagged, model.threshold, model.labels.positive)
 
@@ -152,19 +133,3 @@ def _copy(
         return totals
 
     return copier.table.retrying(work)
-
-
-def _calibrator(
-    model: FittedModel, table: Table, score: str | None, trained: str | None
-) -> _BatchScorer:
-    name = table.find(model.score_column(score))
-    table.types.force({name: "float"})
-    rate = RateColumn(model.trained_rate(trained), "--trained-keep-rate", table)
-    return _BatchScorer(
-        [name, *rate.typed], rate.raw, lambda batch: (series(batch.typed, name), rate.of(batch))
-    )
-
-
-def _classifier(model: FittedModel, table: Table) -> _BatchScorer:
-    columns = ModelColumns.find(model, table)
-    return _BatchScorer(columns.typed, columns.raw, lambda batch: (columns.of(batch), None))

@@ -20,17 +20,16 @@ from rareodds._files.options import Habits, Roles
 from rareodds._files.rate_column import series
 from rareodds._files.rule_columns import bind_rule, read_by_rule
 from rareodds._files.table import Table
+from rareodds._models.diagnosis import seen_before
 from rareodds._models.fitted import FittedModel
 from rareodds._workflows.drivers import WeightedRows
 from rareodds._workflows.evaluation import Evaluation
 from rareodds._workflows.model_report import (
     classifier_of,
     judge,
-    refuse_other_class,
     report_on,
-    seen_before,
 )
-from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column
+from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column, own_label
 from rareodds._workflows.on_files.reported import Reported
 
 
@@ -53,12 +52,8 @@ def report_file(
             )
         about |= {"target": model.source["target"]} if "target" in model.source else {}
         return Reported(report_on(estimator, None, None, purpose), about)
-    if not (target := roles.target or model.source.get("target")):
-        raise InputError("The model doesn't know its label's column.", "Add --target COL.")
-    refuse_other_class(model, roles.positive)
-    roles = replace(roles, target=target, positive=roles.positive or str(model.labels.positive))
     with data.opened(outputs) as table:
-        labelled = LabelledTable(table, roles)
+        labelled = LabelledTable(table, own_label(model, roles))
         scored, result, rows = _judged(model, labelled, by and table.find(by))
     if labelled.origin["data"] == model.source.get("data"):
         warning = seen_before("the name of")

@@ -16,7 +16,8 @@ from rareodds._files.rule_columns import bind_rule
 from rareodds._models.views import model_of
 from rareodds._workflows.on_files.loading import Experiment, load
 from rareodds._workflows.on_files.reported import Reported
-from rareodds._workflows.study import Study, events_of_test_rows, study
+from rareodds._workflows.study import study
+from rareodds._workflows.study_result import Study, events_of_test_rows
 from rareodds._workflows.sweep import of_whole_table, sweep
 
 

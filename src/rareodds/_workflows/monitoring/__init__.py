@@ -1,0 +1,1 @@
+"""Watching a model on new rows, with their labels or without."""

@@ -1,0 +1,74 @@
+"""Recalibrating a saved model on a file of any size."""
+
+from pathlib import Path
+
+from rareodds._core import checks
+from rareodds._core.rules import Rule, attach
+from rareodds._export.model_writing import write_model
+from rareodds._export.parameters import describe
+from rareodds._export.saving import load
+from rareodds._files.atomic import refuse_overwriting
+from rareodds._files.data_file import DataFile
+from rareodds._files.labelled import LabelledTable, no_rows
+from rareodds._files.options import Habits, Roles
+from rareodds._files.rule_columns import bind_rule, check_rule_columns, read_by_rule
+from rareodds._models.fitted import FittedModel
+from rareodds._models.recalibration import recalibrated, scores_of
+from rareodds._models.views import model_of
+from rareodds._sampling.thinning import ScoredRows, ScoreThinner
+from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column, own_label
+from rareodds._workflows.recalibration import holder_of, model_to_recalibrate
+
+
+def recalibrate_file(
+    model_path: Path,
+    data: DataFile,
+    roles: Roles,
+    out: Path,
+    threshold: Rule | float | None = None,
+    calibration: str = "auto",
+) -> FittedModel:
+    """Score the table as it streams by, and save the new model."""
+    refuse_overwriting([out], [model_path])
+    estimator = load(model_path)
+    old = model_to_recalibrate(estimator)
+    with data.opened([out]) as table:
+        labelled = LabelledTable(table, own_label(old, roles))
+        rule = bind_rule(old.rule if threshold is None else threshold, table)
+        fresh, count = _scored(old, labelled, rule)
+    name = labelled.origin["data"]
+    new = holder_of(estimator, recalibrated(old, fresh, rule, calibration, count, name))
+    write_model(out, model_of(new), describe(new))
+    return model_of(new)
+
+
+def _scored(
+    model: FittedModel, labelled: LabelledTable, rule: Rule | float
+) -> tuple[ScoredRows, int]:
+    """The rows that are kept with their scores, and how many there were."""
+    table = labelled.table
+    table.types.habits = Habits.of(model.source)
+    columns, others = ModelColumns.find(model, table), read_by_rule(rule, labelled)
+    labels = labelled.count()
+
+    def read() -> tuple[ScoredRows | None, int]:
+        thinner, count = ScoreThinner(labels.positives / labels.counts.sum()), 0
+        for part in labelled.parts([*columns.typed, *others], columns.raw):
+            with checks.rows_at(part.positions):
+                scores = scores_of(model, columns.of(part.batch))
+            check_rule_columns(rule, part)
+            extra = [checks.as_array(part.batch.typed[name]) for name in others]
+            thinner.add(ScoredRows(part.rows, (*scores, *extra)), part.positions)
+            count += len(part.rows)
+        return thinner.kept(), count
+
+    table.observer.step(f"scoring {table.label}")
+    with once_per_column(table.observer):
+        kept, count = table.retrying(read)
+    labelled.note_late()
+    if kept is None:
+        raise no_rows(table.label)
+    # A period's name must get one number in all batches, so the rule's columns are read here.
+    p, margin, log_rate, *extra = kept.values
+    rows = attach(rule, kept.rows, dict(zip(others, extra, strict=True)))
+    return ScoredRows(rows, (p, margin, log_rate)), count
