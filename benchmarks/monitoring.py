@@ -77,6 +77,7 @@ def false_alarms(runs):
         "a 1% extract": {"upstream": 0.01},
         "10,000 rows": {"rows": 10_000},
         "Forest, keep=0.01": {"learner": "Forest", "keep": 0.01},
+        "Forest, 6,000 rows": {"learner": "Forest", "rows": 6000},
         "Logistic, keep=0.01": {"learner": "Logistic", "keep": 0.01},
     }
     rows = [

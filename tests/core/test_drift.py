@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rareodds._core.drift import Shares, is_unstable, psi, score_weights, surges
+from rareodds._core.drift import Shares, is_unstable, jumps, psi, score_weights
 
 
 def test_the_psi_of_large_samples_is_the_textbooks():
     before, now = Shares(np.array([0.5, 0.5]), 1e12), Shares(np.array([0.25, 0.75]), 1e12)
-    assert psi(before, now) == pytest.approx(0.25 * np.log(2) + 0.25 * np.log(1.5))
+    assert psi(before, now) == pytest.approx(0.25 * np.log(2) + 0.25 * np.log(1.5), rel=1e-3)
 
 
 def test_the_bounds_are_clopper_and_pearsons():
@@ -20,16 +20,17 @@ def test_samples_of_one_population_seldom_differ(n, m):
     rng, truth, alarms = np.random.default_rng(0), np.array([0.005, 0.015, *[0.098] * 10]), 0
     for _ in range(1000):
         before, now = (Shares(rng.multinomial(size, truth) / size, size) for size in (m, n))
-        alarms += is_unstable(before, now, 0.01) or surges(before, now, 0.01).any()
+        alarms += is_unstable(before, now, 0.01) or jumps(before, now, 0.01).any()
     assert alarms <= 20
 
 
-def test_a_sure_but_slight_change_is_stable_and_a_small_bins_surge_is_not():
+def test_a_sure_but_slight_change_is_stable_and_a_small_bins_jump_is_not():
     before = Shares(np.array([0.001, 0.499, 0.5]), 1e9)
     slight, gaps = (Shares(np.array(own), 1e9) for own in ([0.001, 0.459, 0.54], [0.02, 0.48, 0.5]))
-    assert not is_unstable(before, slight, 0.01) and not surges(before, slight, 0.01).any()
+    assert not is_unstable(before, slight, 0.01) and not jumps(before, slight, 0.01).any()
     assert not is_unstable(before, gaps, 0.01)
-    assert surges(before, gaps, 0.01).tolist() == [True, False, False]
+    assert jumps(before, gaps, 0.01).tolist() == [True, False, False]
+    assert jumps(gaps, before, 0.01).tolist() == [True, False, False]
 
 
 def test_a_score_between_two_knots_is_shared_by_them():

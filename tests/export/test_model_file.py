@@ -100,6 +100,23 @@ def test_format_2_still_predicts_what_it_did(name):
     np.testing.assert_allclose(p[:, 1], expected[name], rtol=1e-12)
 
 
+@pytest.mark.parametrize("name", ["recalibrated", "logistic", "pilots"])
+@pytest.mark.filterwarnings("ignore:.*(never saw|are missing in)")
+def test_format_2_still_holds_all_that_it_did(name):
+    rows = pd.DataFrame(json.loads((RELEASED / "format-2.json").read_text())["rows"])
+    expected = json.loads((RELEASED / "format-2-records.json").read_text())[name]
+    model = ro.load(RELEASED / f"format-2-{name}.rareodds")
+    report, features = ro.model_report(model), ro.monitor(model, rows).features
+    np.testing.assert_allclose(
+        model.predict_proba(rows)[:, 1], expected["probabilities"], rtol=1e-12
+    )
+    np.testing.assert_allclose(ro.explain(model, rows).values, expected["contributions"], atol=1e-9)
+    assert (model.threshold_, report.evaluation.roc_auc) == pytest.approx(expected["held_out"])
+    assert [each.positives for each in report.recalibrations] == expected["recalibrations"]
+    shares = [each.training_share for each in features["amount"].bins]
+    assert shares == pytest.approx(expected["shares"])
+
+
 def rewritten(change):
     with (
         zipfile.ZipFile(RELEASED / "format-1-boosted.rareodds") as old,

@@ -88,7 +88,7 @@ def test_before_and_after_are_of_rows_that_the_curve_never_saw(model, later):
     new = ro.recalibrate(model, X[:10_000], y[:10_000], calibration="isotonic")
     own = ro.evaluate(y[:10_000], new.predict_proba(X[:10_000])).log_loss
     assert new.recalibration_.after["log_loss"] > 1.02 * own
-    assert ro.recalibrate(model, X, y, time=X["at"]).recalibration_.judged_on == "the latest rows"
+    assert ro.recalibrate(model, X, y, time="at").recalibration_.judged_on == "the latest rows"
 
 
 def test_the_models_own_rule_is_applied_again_and_a_fixed_threshold_stays(later):
@@ -137,11 +137,27 @@ def test_it_warns_of_rows_that_cant_mend_the_model(model):
     for rows, code in (
         (simulate_shops(60_000, 0), "judged_on_training_rows"),
         (simulate_shops(40_000, 1, flip=-1), "relation_broke"),
+        (simulate_shops(6000, 1, flip=-1), "relation_broke"),
         (simulate_shops(2000, 1), "few_positives"),
+        (simulate_shops(20_000, 1, shift=1), "inputs_moved"),
     ):
         new = ro.recalibrate(model, *rows[:2])
         assert code in codes(new.findings_)
         assert code not in codes(ro.recalibrate(new, *simulate_shops(40_000, 2)[:2]).findings_)
+
+
+def test_a_forgotten_keep_rate_is_a_python_warning_too(model):
+    X, y, _ = simulate_shops(40_000, 1)
+    kept = thin(y, 0.05, np.random.default_rng(0))
+    with pytest.warns(UserWarning, match="as if these rows were a sample"):
+        ro.recalibrate(model, X[kept], y[kept])
+    new = ro.recalibrate(model, X[kept], y[kept], keep_rate=0.05)
+    assert codes(new.findings_).isdisjoint({"looks_sampled", "inputs_moved"})
+
+
+def test_a_new_level_hides_no_broken_relation_from_monitor(model):
+    new = ro.recalibrate(model, *simulate_shops(6000, 1, flip=-1)[:2])
+    assert ro.monitor(new, *simulate_shops(40_000, 2, flip=-1)[:2]).change == "relation"
 
 
 def test_a_calibrator_is_pointed_to_a_new_one(later):

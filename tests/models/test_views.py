@@ -73,3 +73,12 @@ def test_an_unfitted_estimator_has_no_views():
     assert not hasattr(ro.DownsampledClassifier(), "threshold_")
     with pytest.raises(NotFittedError):
         ro.Calibrator().predict([0.5])
+
+
+@pytest.mark.parametrize("threshold", [None, np.nan, "0.3"])
+def test_a_threshold_that_is_no_number_is_refused(threshold):
+    X, y, _ = simulate(3000, 0, -3)
+    model = ro.DownsampledClassifier(random_state=0).fit(X, y)
+    model.threshold_ = threshold
+    with pytest.raises(ValueError, match="Set it to a probability"):
+        model.predict(X)

@@ -84,6 +84,7 @@ def test_fit_gives_one_ordinary_model_on_any_partitioning_and_predict_applies_it
     np.testing.assert_array_equal(p, seven.predict_proba(frame)[:, 1])
     assert two.keep_rate_ == pytest.approx(0.1, rel=1e-3)
     assert ro.evaluate(frame["is_fraud"], p).roc_auc > 0.9
+    assert max(own.psi for own in ro.monitor(two, frame).features.values()) < 0.05
     ro.save(two, "m")
     for partitions in (2, 7):
         scored = (

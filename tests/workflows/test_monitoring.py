@@ -252,6 +252,43 @@ def test_labels_of_one_class_are_judged_as_far_as_they_can_be(model, fresh):
     assert only_events.change is None and "Only events" in only_events.findings[0].message
 
 
+def test_events_that_are_labelled_first_are_no_risen_base_rate(model, fresh):
+    X, y, _ = fresh
+    assert ro.monitor(model, X, np.where((X.index < 8000) | (y == 1), y, np.nan)).change is None
+    X, y, _ = simulate_shops(40_000, 2, odds=3)
+    assert ro.monitor(model, X, np.where(X.index < 8000, y, np.nan)).change == "base_rate"
+
+
+def test_groups_change_no_psi_and_too_few_of_them_are_warned_of(model, fresh):
+    X = fresh[0].assign(amount=fresh[0]["amount"] * 100)
+    alone, grouped = (ro.monitor(model, X, groups=each) for each in (None, X.index % 2))
+    assert alone.features["amount"].psi == grouped.features["amount"].psi
+    assert "few_groups" in warnings_of(grouped)
+
+
+def test_a_category_that_belongs_to_the_group_is_new_as_often_as_groups_are():
+    def customers(seed, count):
+        rng, groups = np.random.default_rng(seed), np.arange(count).repeat(20)
+        town, x = rng.integers(1500, size=count)[groups], rng.random(len(groups))
+        return pd.DataFrame({"town": town.astype(str), "x": x}), rng.random(len(x)) < x / 25, groups
+
+    (X, y, groups), later = customers(0, 3000), customers(1, 1000)
+    model = ro.DownsampledClassifier(keep=0.05, random_state=0).fit(X, y, groups=groups)
+    result = ro.monitor(model, later[0], groups=later[2])
+    assert result.features["town"].new_share > 0.1 and drifted(result) == []
+
+
+def test_gaps_that_were_filled_in_and_a_sparse_amounts_unit_are_named():
+    rng = np.random.default_rng(0)
+    refund, age = (rng.random(60_000) < 0.08) * rng.lognormal(4, 1, 60_000), rng.poisson(1, 60_000)
+    X = pd.DataFrame({"refund": refund, "age": np.where(rng.random(60_000) < 0.03, np.nan, age)})
+    model = ro.DownsampledClassifier(random_state=0).fit(
+        X, rng.random(60_000) < 0.01 + refund / 2000
+    )
+    assert drifted(ro.monitor(model, X.assign(refund=refund / 100))) == ["refund"]
+    assert "'age' is missing in 0%" in ro.monitor(model, X.fillna(0)).findings[0].message
+
+
 def test_a_word_for_a_label_that_is_open_is_refused(model, fresh):
     X, words = fresh[0][:3], ["no", "yes", "open"]
     with pytest.raises(ValueError, match="'open' in row 3"):

@@ -10,8 +10,10 @@ from rareodds._core.types import Bools, Floats, Ints
 
 #: By the custom of credit scoring, a population stability index below this is stable.
 STABLE_PSI = 0.1
-# A small bin surges if it grows by this share of the rows, and by this factor.
-_SURGE_SHARE, _SURGE_FACTOR = 0.01, 3.0
+# What scorecards commonly put in an empty bin.
+_LEAST_SHARE = 1e-4
+# A small bin jumps if it grows or shrinks by this share of the rows, and by this factor.
+_JUMP_SHARE, _JUMP_FACTOR = 0.01, 3.0
 
 #: The score's bins lie around these log odds above the base rate's. Lower scores differ from one
 #: fit to the next, and change no decision.
@@ -32,10 +34,9 @@ class Shares:
         return np.asarray(betaincinv(first + 1e-9, second + 1e-9, level))
 
 
-def psi(before: Shares, now: Shares) -> float:
-    """The population stability index, with half a row in every bin so that none is empty."""
-    half_row = 0.5 * _noise(before, now)
-    ratio = (now.of_bins + half_row) / (before.of_bins + half_row)
+def psi(before: Shares, now: Shares, least: float = _LEAST_SHARE) -> float:
+    """The population stability index, with `least` added to every bin so that none is empty."""
+    ratio = (now.of_bins + least) / (before.of_bins + least)
     return float((now.of_bins - before.of_bins) @ np.log(ratio))
 
 
@@ -45,19 +46,20 @@ def is_unstable(before: Shares, now: Shares, alpha: float) -> bool:
     With no drift it is chi-squared times ``1/n + 1/m`` (Yurdakul and Naranjo 2020).
     """
     freedom = max(int(np.count_nonzero(before.of_bins + now.of_bins)) - 1, 1)
-    index, noise = psi(before, now), _noise(before, now)
+    noise = 1 / before.size + 1 / now.size
+    # With half a row in each bin, an empty one among few rows is no evidence.
+    index = psi(before, now, noise / 2)
     return bool(index - freedom * noise > STABLE_PSI and chdtrc(freedom, index / noise) < alpha)
 
 
-def surges(before: Shares, now: Shares, alpha: float) -> Bools:
-    """The bins that have clearly multiplied. A few wild or missing values hardly move the PSI."""
-    old, new, each = before.of_bins, now.of_bins, alpha / len(now.of_bins)
-    large = (new - old >= _SURGE_SHARE) & (new >= _SURGE_FACTOR * old)
-    return large & (now.bound(each) > before.bound(1 - each)) if large.any() else large
-
-
-def _noise(before: Shares, now: Shares) -> float:
-    return 1 / before.size + 1 / now.size
+def jumps(before: Shares, now: Shares, alpha: float) -> Bools:
+    """The bins that have clearly multiplied or collapsed. A small one hardly moves the PSI."""
+    low, high = np.sort([before.of_bins, now.of_bins], axis=0)
+    large, each = (high - low >= _JUMP_SHARE) & (high >= _JUMP_FACTOR * low), alpha / 2 / len(low)
+    if not large.any():
+        return np.asarray(large)
+    apart = (now.bound(each) > before.bound(1 - each)) | (before.bound(each) > now.bound(1 - each))
+    return np.asarray(large & apart)
 
 
 def _score_bins(p: Floats, base_rate: float) -> tuple[Ints, Floats]:

@@ -123,6 +123,15 @@ def line_derivatives(scored: Scored, line: Line) -> Iterator[tuple[str, Floats]]
         yield "calibration_slope", (y - q) * z / max(float(dot(bend, z**2)), 1e-150)
 
 
+def slope_of(scored: Scored) -> tuple[float, float]:
+    """The calibration slope and its standard error, or two NaNs."""
+    line = metrics.calibration_line(scored.ranking)
+    derivative = dict(line_derivatives(scored, line)).get("calibration_slope")
+    if derivative is None:
+        return np.nan, np.nan
+    return line.slope, Spread(scored.rows).half_width(derivative) / 1.96
+
+
 def metric_intervals(
     scored: Scored, values: Mapping[str, float], line: Line | None, spread: Spread
 ) -> dict[str, Interval]:

@@ -19,6 +19,7 @@ HOURS = 24
 
 # The tenths, and two small tails in which a filler or a rare flag's new unit shows.
 _QUANTILES = (0.001, *np.arange(1, 10) / 10, 0.999)
+_FIFTHS = (0.2, 0.4, 0.6, 0.8)
 # Of many equally common levels, those that lead among fewer rows than this lead by luck.
 _MOST_LEVELS, _LEAST_ROWS = 30, 15
 
@@ -128,7 +129,13 @@ def _edges(values: Floats, share: Floats) -> tuple[float, ...]:
     usable = np.isfinite(values) & (share > 0)
     if not usable.any():
         return ()
-    points = np.quantile(values[usable], _QUANTILES, weights=share[usable], method="inverted_cdf")
+    values, share = values[usable], share[usable]
+    points = np.quantile(values, _QUANTILES, weights=share, method="inverted_cdf")
+    # Where one value such as 0 fills most tenths, the others would all share a bin.
+    others = values != points[len(points) // 2]
+    if 0 < share[others].sum() < share.sum() / 2:
+        more = np.quantile(values[others], _FIFTHS, weights=share[others], method="inverted_cdf")
+        points = np.sort(np.append(points, more))
     # A file of text gives back a 32-bit float as a slightly different number.
     margin = np.abs(points) * 2.0**-22
     lowest = np.nextafter(points[0] - margin[0], -np.inf)
@@ -151,9 +158,11 @@ def _common_levels(feature: Feature, column: Column, share: Floats) -> tuple[str
 def _seen_once(feature: Feature, column: Column, some: PopulationRows) -> Array:
     """The rows whose value would be new without them, as often as fresh rows' is (Good 1953)."""
     at = _positions(feature, column)
-    if feature.rates is None:
-        # The sample is all there is to go by, which can only overstate it.
-        return np.asarray(np.bincount(at + 1)[at + 1] == 1)
+    if feature.rates is None or some.rows.groups is not None:
+        # The sample is all there is to go by, which can only overstate it. A group counts once.
+        unit = np.arange(len(at)) if some.rows.groups is None else some.rows.groups
+        units = np.bincount(np.unique([at + 1, unit], axis=1)[0])
+        return np.asarray(units[at + 1] == 1)
     own = some.rows.population_weight() / some.weight.sum()
     return np.asarray(feature.rates.share[at] < 1.5 * own)
 

@@ -181,11 +181,13 @@ def named_columns(X: Any, names: Iterable[str]) -> dict[str, Any]:
     return {} if frame is None else {name: frame[name] for name in names if name in frame.columns}
 
 
-def named_column(X: Any, name: str) -> Any:
-    """The column of this name, which X must have."""
-    if not (found := named_columns(X, [name])):
-        raise unknown_column(name, column_names(X) or [], "X")
-    return found[name]
+def column_or_values(X: Any, given: Any) -> Any:
+    """X's column if a name is given, and else what is."""
+    if not isinstance(given, str):
+        return given
+    if not (found := named_columns(X, [given])):
+        raise unknown_column(given, column_names(X) or [], "X")
+    return found[given]
 
 
 def check_lengths(X: Any, labels: int) -> None:

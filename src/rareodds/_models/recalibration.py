@@ -10,6 +10,7 @@ from rareodds._core.curve import Curve, HeldOut, fit_curve, fit_curve_in_any_uni
 from rareodds._core.decision import THRESHOLD_CODES, Decision, Scored, choose, decide, from_counts
 from rareodds._core.draws import generator
 from rareodds._core.errors import one_of
+from rareodds._core.intervals import slope_of
 from rareodds._core.odds import scale_odds
 from rareodds._core.periods import Periods
 from rareodds._core.ranking import Ranking
@@ -30,11 +31,28 @@ METHODS = ("auto", "level", "platt", "beta", "isotonic")
 _LEAST_FOR_CURVE = 200
 _FOLDS = 5
 # Scores whose calibration slope is below this have lost much of what they knew.
-_WEAK_SLOPE = 0.7
+_WEAK_SLOPE, _LEAST_FOR_SLOPE = 0.7, 20
+# Base rates seldom grow by so much, and samples often keep so few.
+_LIKE_A_SAMPLE = 4.0
 # The findings about the curve and the threshold that are replaced.
 _OUTDATED = (*THRESHOLD_CODES, CLASS_WEIGHTS, LEVEL_OFF, "formula_not_enough", "separable_scores")
-_OWN = ("relation_broke", "judged_on_training_rows")
+_OWN = (
+    "relation_broke",
+    "scores_reversed",
+    "looks_sampled",
+    "inputs_moved",
+    "judged_on_training_rows",
+)
 _WHOSE = "The recalibration's rows"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How many rows there were, the name of their file, and what was found in their columns."""
+
+    rows: int
+    data: str | None
+    findings: list[Finding]
 
 
 def scores_of(model: FittedModel, X: Any) -> tuple[Floats, Floats, Floats]:
@@ -67,6 +85,9 @@ class _Task:
             kept, bounded = float(np.log(rows.overall_keep_rate())), self.model.margin.bounded
             held = HeldOut(rows.y, margin, rows.training_weight(), log_rate, kept, bounded)
             curve = (fit_curve if bounded else fit_curve_in_any_unit)(held, self.method)
+        if self.method == "platt" and rows.sampled:
+            # A line that doesn't fit matches the sample's events, and misses the population's.
+            curve = _shifted(curve, Ranking.of(rows, curve(margin, log_rate)))
         scored = Scored.of(rows, curve(margin, log_rate), Periods.of(self.fresh.rows, chosen))
         return curve, scored, choose(scored, self.rule)
 
@@ -114,10 +135,9 @@ def recalibrated(
     fresh: ScoredRows,
     rule: Rule | float,
     method: str,
-    count: int,
-    data: str | None = None,
+    origin: Origin,
 ) -> FittedModel:
-    """The new model. `fresh` is what was kept of `count` rows of the file `data`."""
+    """The new model. `fresh` holds the `scores_of` the rows that were kept."""
     one_of(method, METHODS, "The calibration")
     rows = fresh.rows
     if method == "auto":
@@ -128,8 +148,8 @@ def recalibrated(
     before, after = task.before_and_after()
     curve, scored, decision = task.fit(np.ones(len(rows), bool))
     done = Recalibration(
-        data=data,
-        rows=count,
+        data=origin.data,
+        rows=origin.rows,
         positives=rows.positives,
         method=method,
         judged_on="folds" if rows.time is None else "the latest rows",
@@ -138,13 +158,14 @@ def recalibrated(
         before=before,
         after=after,
     )
+    own = [*origin.findings, *_about_rows(model, Scored.of(rows, fresh.values[0]), done)]
     return replace(
         model,
         curve=curve,
         rule=rule,
         threshold=decision.threshold,
         decision=replace(decision, pos_label=model.labels.positive),
-        findings=[*_still_true(model), *_about_rows(model, scored, done), *decision.findings],
+        findings=[*_still_true(model), *own, *decision.findings],
         held_out=HeldScores.of(scored),
         recalibrations=(*model.recalibrations, done),
     )
@@ -158,15 +179,27 @@ def _still_true(model: FittedModel) -> list[Finding]:
     ]
 
 
-def _about_rows(model: FittedModel, scored: Scored, done: Recalibration) -> list[Finding]:
-    findings = diagnosis.few_positives(done.positives, _WHOSE)
+def _about_rows(model: FittedModel, old: Scored, done: Recalibration) -> list[Finding]:
+    """`old` holds the rows with the scores that they had."""
+    findings, auc = diagnosis.few_positives(done.positives, _WHOSE), metrics.roc_auc(old.ranking)
     if model.facts and (model.facts.rows, model.facts.positives) == (done.rows, done.positives):
-        findings.append(diagnosis.seen_before("as many rows and events as"))
-    slope = done.before["calibration_slope"]
-    if done.positives >= _LEAST_FOR_CURVE and slope is not None and slope < _WEAK_SLOPE:
+        seen = diagnosis.seen_before("as many rows and events as")
+        findings.append(replace(seen, remedy="Recalibrate on rows that the model has not seen."))
+    if backwards := diagnosis.scores_reversed(auc, done.positives, model.labels.positive):
+        return [*findings, replace(backwards[0], remedy="Check that the labels are not swapped.")]
+    slope, error = slope_of(old)
+    if slope < _WEAK_SLOPE and slope + 3 * error < 1 and done.positives >= _LEAST_FOR_SLOPE:
         message = (
             f"The old scores' calibration slope is {slope:.2f} on these rows, where their ROC AUC "
-            f"is {metrics.roc_auc(scored.ranking):.2f}. No curve mends how they rank the rows."
+            f"is {auc:.2f}. No curve mends how they rank the rows."
         )
         findings.append(Finding("relation_broke", "warning", message, "Fit a new model."))
+    factor = np.exp(metrics.calibration_line(old.ranking).intercept)
+    if factor > _LIKE_A_SAMPLE and not old.rows.sampled:
+        message = (
+            f"The odds of the event are {factor:,.0f} times what the model expected, as if these "
+            "rows were a sample. The new probabilities would then be that much too high."
+        )
+        remedy = "If they are, give their keep rate (keep_rate, or --keep-rate)."
+        findings.append(Finding("looks_sampled", "warning", message, remedy))
     return findings

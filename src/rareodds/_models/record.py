@@ -97,9 +97,11 @@ class Recalibration(Result):
             [name, *(_figure(own[name]) for own in (self.before, self.after))]
             for name in self.before
         ]
+        luck = min(2 / max(self.positives, 1) ** 0.5, 1)
         lines.append(["threshold", _figure(self.old_threshold), _figure(self.threshold)])
         return (
             f"Recalibrated on {self.rows:,} rows{where} with {self.positives:,} events: {what}.\n"
+            f"So many events tell the level to about {luck:.0%}.\n"
             f"Judged on rows that it had not seen ({self.judged_on}):\n"
             + text_table(["", "before", "after"], lines)
         )

@@ -8,9 +8,12 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from rareodds._core.checks import is_number
 from rareodds._core.decision import UNMET, Decision
+from rareodds._core.errors import InputError
 from rareodds._core.labels import Labels
 from rareodds._core.results import Finding
+from rareodds._core.rules import cuts_by_row
 from rareodds._learners.builtin import BuiltinClassifier, BuiltinMargin, portable_of
 from rareodds._learners.conventions import record_header
 from rareodds._models.fitted import FittedModel
@@ -18,7 +21,7 @@ from rareodds._models.released import upgraded
 from rareodds._models.self_check import CLASS_WEIGHTS, LEVEL_OFF
 
 # The findings which mean that a model doesn't do as it was asked.
-_LOUD = (UNMET, CLASS_WEIGHTS, LEVEL_OFF, "keep_rate_is_label")
+_LOUD = (UNMET, CLASS_WEIGHTS, LEVEL_OFF, "keep_rate_is_label", "looks_sampled")
 
 
 # The model's fields that an estimator shows, with an underscore after each name.
@@ -60,6 +63,9 @@ def model_of(estimator: Estimator) -> FittedModel:
         model = FittedModel(margin=margin, labels=labels, schema=schema, header=schema.header)
     shown = [name for name in _DECIDED + _SAMPLED if hasattr(estimator, f"{name}_")]
     changes = {name: getattr(estimator, f"{name}_") for name in shown}
+    cut = changes.get("threshold", model.threshold)
+    if not (is_number(cut) and cut == cut) and not (cut is None and cuts_by_row(model.rule)):
+        raise InputError(f"threshold_ can't be {cut!r}.", "Set it to a probability in [0, 1].")
     return replace(
         model, labels=Labels(np.asarray(estimator.classes_), model.labels.index), **changes
     )

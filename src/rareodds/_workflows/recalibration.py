@@ -15,9 +15,12 @@ from rareodds._features.rule_inputs import with_rule_columns
 from rareodds._learners.builtin import BuiltinMargin
 from rareodds._models.classifier import DownsampledClassifier
 from rareodds._models.fitted import FittedModel
-from rareodds._models.recalibration import recalibrated, scores_of
+from rareodds._models.recalibration import Origin, recalibrated, scores_of
 from rareodds._models.views import Estimator, adopt, model_of, warn_of
 from rareodds._sampling.thinning import ScoredRows
+from rareodds._workflows.monitoring.monitor import blocks_of
+from rareodds._workflows.monitoring.verdicts import drift_findings
+from rareodds._workflows.monitoring.watch import Watch
 
 
 def recalibrate(
@@ -45,7 +48,7 @@ def recalibrate(
     threshold : "f1", float or rule, optional
         By default the model's own rule is applied again, and a fixed threshold stays.
     keep_rate, sample_weight, groups, time : optional
-        What else is known of the rows, as in ``fit``.
+        What else is known of the rows, as in ``fit``. The last two may be columns' names.
     pos_label : label, optional
         The event's label in y, if it is spelled otherwise than in training.
     calibration : {"auto", "level", "platt", "beta", "isotonic"}
@@ -54,6 +57,7 @@ def recalibrate(
     """
     old, X = model_to_recalibrate(model), frames.indexable(X)
     refuse_other_class(old.labels, pos_label)
+    groups, time = (frames.column_or_values(X, each) for each in (groups, time))
     given = {"keep_rate": keep_rate, "sample_weight": sample_weight, "groups": groups, "time": time}
     rows, _ = read_rows(
         y, pos_label=old.labels.positive if pos_label is None else pos_label, **given
@@ -61,7 +65,11 @@ def recalibrate(
     frames.check_lengths(X, len(rows))
     rule = old.rule if threshold is None else read_rule(threshold)
     fresh = ScoredRows(with_rule_columns(rows, rule, X), scores_of(old, X))
-    new = holder_of(model, recalibrated(old, fresh, rule, calibration, len(rows)))
+    watch = Watch(old, None, has_labels=False)
+    for index, part in blocks_of(X):
+        watch.add_columns(index, rows.take(index), fresh.values[0][index], part)
+    about = Origin(len(rows), None, drift_findings(watch))
+    new = holder_of(model, recalibrated(old, fresh, rule, calibration, about))
     warn_of(new.findings_)
     return new
 

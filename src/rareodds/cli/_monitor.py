@@ -38,7 +38,10 @@ class WatchedFlags:
         str | None,
         option("--until", "WHEN", "Columns", "Take labels from this time on as not in yet."),
     ] = None
-    drop: f.Drop = None
+    drop: Annotated[
+        list[str] | None,
+        option("--drop", "COL", "Columns", "Ignore a keep_rate column. Features are always read."),
+    ] = None
 
 
 def monitor(

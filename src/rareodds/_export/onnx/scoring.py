@@ -49,7 +49,7 @@ def onnx_model(model: FittedModel) -> ModelProto:
 def _learner(graph: Graph, model: FittedModel) -> tuple[Tensor, Tensor | float]:
     if (learnt := model.portable()) is None:
         raise InputError(
-            f"A {model.margin.name} can't be written as ONNX, since only its own code scores it.",
+            f"This {model.margin.name} can't be written as ONNX, as only its own code scores it.",
             "Use BoostedTrees, Forest, Logistic or LightGBM, or export a Calibrator of its scores.",
         )
     prove_portable(model, "in ONNX")

@@ -6,13 +6,15 @@ import numpy as np
 
 from rareodds._core.decision import Decision, Scored
 from rareodds._core.drift import Shares, score_weights
-from rareodds._core.intervals import Spread, line_derivatives
-from rareodds._core.metrics import calibration_line, logits
+from rareodds._core.intervals import Spread, slope_of
+from rareodds._core.metrics import logits
 from rareodds._core.types import Array
 from rareodds._models.fitted import FittedModel
 
 # The events that a model counts as having been calibrated on, if it doesn't say.
 _USUAL_EVENTS = 100.0
+# From here on, fresh rows of simulated forests had the held-out rows' spread of scores.
+_ENOUGH_EVENTS = 200
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Baseline:
     """None is what the model doesn't know. An error is a standard error in log odds."""
 
     base_rate: float | None = None
+    events: float = _USUAL_EVENTS
     alert_rate: float | None = None
     mean_probability: float | None = None
     score: Shares | None = None
@@ -33,6 +36,11 @@ class Baseline:
     level: float = 1.0
     slope: float = 1.0
     slope_error: float = _USUAL_EVENTS**-0.5
+
+    @property
+    def is_like_the_model(self) -> bool:
+        """On few events the folds' scores spread otherwise than those of the model that ships."""
+        return self.events >= _ENOUGH_EVENTS
 
     @classmethod
     def of(cls, model: FittedModel) -> "Baseline":
@@ -59,6 +67,7 @@ def _from_counts(decision: Decision) -> Baseline:
         return Baseline()
     return Baseline(
         base_rate=base_rate,
+        events=events,
         level_error=_error(events),
         # The false positives were a sample's, and about as many rows as the true ones.
         flagged_error=_error(decision.tp, decision.tp),
@@ -86,6 +95,7 @@ def _from_scores(baseline: Baseline, scored: Scored, model: FittedModel) -> Base
     baseline = replace(
         baseline,
         base_rate=base_rate,
+        events=size(1.0 * y),
         mean_probability=mean,
         level=base_rate / (mean or base_rate),
         score_spread=square / (mean**2 or 1),
@@ -101,13 +111,7 @@ def _from_scores(baseline: Baseline, scored: Scored, model: FittedModel) -> Base
             passed_error=float(np.hypot(_error(fn), misfit(1 - flagged))),
         )
     slope, error = slope_of(scored)
+    # A slope that a new level has left as it was may be the very fault to watch for.
+    if model.recalibrations and model.recalibrations[-1].method == "level":
+        slope = 1.0 if np.isfinite(slope) else slope
     return baseline if np.isnan(slope) else replace(baseline, slope=slope, slope_error=error)
-
-
-def slope_of(scored: Scored) -> tuple[float, float]:
-    """The calibration slope and its standard error, or two NaNs."""
-    line = calibration_line(scored.ranking)
-    derivative = dict(line_derivatives(scored, line)).get("calibration_slope")
-    if derivative is None:
-        return np.nan, np.nan
-    return line.slope, Spread(scored.rows).half_width(derivative) / 1.96

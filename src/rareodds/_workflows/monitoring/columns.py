@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rareodds._core.drift import Shares, is_unstable, psi, surges
+from rareodds._core.drift import Shares, is_unstable, jumps, psi
 from rareodds._core.types import Array, Floats, Ints
 from rareodds._features.bins import HOURS, MISSING, NEW, OTHER, ColumnBins, hours_of
 from rareodds._features.columns import Column
@@ -71,7 +71,7 @@ class WatchedColumn:
         if not self.bins.shares:
             return Verdict(now.of_bins, None, None, self._plainly_broken(now))
         before = Shares(self._comparable(now.of_bins, span), self.bins.size)
-        drifted = is_unstable(before, now, alpha) or bool(surges(before, now, alpha).any())
+        drifted = is_unstable(before, now, alpha) or bool(jumps(before, now, alpha).any())
         return Verdict(now.of_bins, before.of_bins, psi(before, now), drifted)
 
     def _comparable(self, now: Floats, span: Floats) -> Floats:

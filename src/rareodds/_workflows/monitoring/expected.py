@@ -15,10 +15,10 @@ from rareodds._workflows.monitoring.tally import ALL, Sum, Tally
 ASSUMPTION = "Expected figures assume that the calibration still holds, which only labels can show."
 # Enough to place an interval's ends to within a twentieth of a standard error.
 _DRAWS = 4000
-# Where the inputs have moved, a model's errors no longer cancel as they did. They are taken to be
-# this part of the move in the log of its mean probability, and if a column has drifted at least
-# so much in log odds.
-_PART_OF_SHIFT, _LEAST_STRAIN = 0.1, 0.1
+# Where the inputs have moved, a model's errors no longer cancel as they did. In log odds they are
+# taken to be this part of the move in the log of its mean score or alert rate, and at least 0.1 if
+# a column has drifted. That gave the intervals their coverage in simulations and on ten tables.
+_PART_OF_SHIFT, _LEAST_STRAIN = 0.15, 0.1
 
 
 @dataclass(frozen=True)
@@ -41,15 +41,21 @@ def expected_of(
     """For the rows of which this much is known. `drifted` says whether a column has."""
     weight, events, variance = (tally.by_flag(s, states) for s in (Sum.W, Sum.WP, Sum.VARIANCE))
     rng = np.random.default_rng(0)
-    moved = events.sum() / weight.sum() / (baseline.mean_probability or np.nan)
-    strain = _PART_OF_SHIFT * abs(np.log(moved)) if moved > 0 else 0.0
-    strain = max(strain, _LEAST_STRAIN * drifted)
-    errors = np.hypot([baseline.passed_error, baseline.flagged_error], strain)
+    scores = _strain(events.sum() / weight.sum(), baseline.mean_probability, drifted)
+    alerts = _strain(weight[1] / weight.sum(), baseline.alert_rate, drifted)
+    errors = np.hypot(
+        [baseline.passed_error, baseline.flagged_error], [scores, max(scores, alerts)]
+    )
     sides = zip(weight, events, variance * tally.group_effect, errors, strict=True)
     missed, caught = (_drawn_events(rng, *side) for side in sides)
     point, drawn = _figures(events[0], events[1], weight[1]), _figures(missed, caught, weight[1])
     intervals = {name: _interval(drawn[name], point[name]) for name in point}
     return Expected(**{name: float(value) for name, value in point.items()}, intervals=intervals)
+
+
+def _strain(now: float, before: float | None, drifted: bool) -> float:
+    move = abs(float(np.log(now / before))) if now and before else 0.0
+    return max(_PART_OF_SHIFT * move, _LEAST_STRAIN * drifted)
 
 
 def _drawn_events(

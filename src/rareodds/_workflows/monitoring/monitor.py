@@ -1,5 +1,6 @@
 """`monitor`, on rows in memory."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -56,7 +57,7 @@ def monitor(
     keep_rate : float or array-like, optional
         With y, how the rows that are not marked as events were sampled.
     sample_weight, groups : array-like, optional
-        As in `evaluate`.
+        As in `evaluate`. The groups may be a column's name.
     pos_label : label, optional
         The event's label in y, if it is spelled otherwise than in training.
     """
@@ -72,15 +73,12 @@ def monitor(
     if y is None:
         needs_labels(keep_rate=keep_rate, pos_label=pos_label)
     states = np.full(count, PENDING) if y is None else _states(fitted.labels, y, pos_label, X)
-    if isinstance(time, str):
-        time = frames.named_column(X, time)
+    groups, time = (frames.column_or_values(X, each) for each in (groups, time))
     rows = describe_rows(states == EVENT, sample_weight, keep_rate, groups, time)
     if isinstance(fitted.rule, Costs):
         rows = with_rule_columns(rows, fitted.rule, X)
-    watch, step = Watch(fitted, per, y is not None), max(_CELLS // (fitted.header.width or 1), 1)
-    for start in range(0, count, step):
-        index = np.arange(start, min(start + step, count))
-        part = frames.take(X, index)
+    watch = Watch(fitted, per, y is not None)
+    for index, part in blocks_of(X):
         with checks.rows_at(index), quietly():
             p = fitted.event_probability(part)
             batch = WatchedRows(index, rows.take(index), states[index], p, fitted.flags(p, part))
@@ -88,6 +86,14 @@ def monitor(
     if not count or sparse.issparse(X):
         return conclude(watch, None)
     return conclude(watch, watch.some_rows(lambda each: frames.take(X, np.concatenate(each))))
+
+
+def blocks_of(X: Any) -> Iterator[tuple[Ints, Any]]:
+    """The positions of some rows at a time, and those rows."""
+    count, step = frames.count_rows(X), max(_CELLS // (frames.Header.of(X).width or 1), 1)
+    for start in range(0, count, step):
+        index = np.arange(start, min(start + step, count))
+        yield index, frames.take(X, index)
 
 
 def _states(labels: Labels, y: Any, pos_label: Any, X: Any) -> Ints:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from rareodds._core.decision import Scored
+from rareodds._core.intervals import slope_of
 from rareodds._core.results import Finding, Result
-from rareodds._workflows.monitoring.baseline import Baseline, slope_of
+from rareodds._workflows.monitoring.baseline import Baseline
 from rareodds._workflows.monitoring.expected import Expected, expected_of
-from rareodds._workflows.monitoring.labels import EVENT
+from rareodds._workflows.monitoring.labels import EVENT, PENDING
 from rareodds._workflows.monitoring.tally import LABELLED, Sum, Tally
 
 INPUTS, BASE_RATE, RELATION = "inputs", "base_rate", "relation"
@@ -59,13 +60,20 @@ def judge_outcomes(
     if _slope_is_off(slope, slope_error, baseline):
         return seen, RELATION, [_bent(seen, baseline, columns_moved, where)]
     due = _nearest(seen.events, seen.expected.events, seen.expected.events * baseline.level)
-    if not _differs(seen.events, due, tally, baseline):
+    if not _differs(seen.events, due, tally, baseline) or _events_came_first(seen, tally):
         return seen, None, []
     usual = (baseline.base_rate or np.nan) * seen.population
     same_way = (seen.events - usual) * (seen.events - seen.expected.events) > 0
     if columns_moved and not (same_way and _differs(seen.events, usual, tally, baseline)):
         return seen, RELATION, [_not_followed(seen, where)]
     return seen, BASE_RATE, [_level_moved(seen, where)]
+
+
+def _events_came_first(seen: Outcomes, tally: Tally) -> bool:
+    """Whether the labelled rows are the riskier ones, and hold no more events than all should."""
+    waiting, due = (tally.total(each, (PENDING,)) for each in (Sum.W, Sum.WP))
+    riskier = seen.expected.events * waiting > _TOLERATED * due * seen.population
+    return riskier and seen.expected.events < seen.events < _TOLERATED * tally.total(Sum.WP)
 
 
 def _nearest(value: float, ideal: float, held_out: float) -> float:
@@ -75,7 +83,7 @@ def _nearest(value: float, ideal: float, held_out: float) -> float:
 
 def _slope_is_off(slope: float, error: float, baseline: Baseline) -> bool:
     due = _nearest(slope, 1.0, baseline.slope)
-    large = not due / _TOLERATED < slope < due * _TOLERATED
+    large = slope < due / _TOLERATED or (slope > due * _TOLERATED and baseline.is_like_the_model)
     return large and bool(abs(slope - due) > CLEAR * np.hypot(error, baseline.slope_error))
 
 
@@ -110,7 +118,9 @@ def _bent(seen: Outcomes, baseline: Baseline, columns_moved: bool, where: str) -
 
 def _not_followed(seen: Outcomes, where: str) -> Finding:
     message = f"The inputs moved{where}, and the events did not follow the score: {_counted(seen)}."
-    remedy = "Mend any fault in the columns that moved. If they are right, fit a new model."
+    remedy = (
+        "Mend any fault in the columns that moved. If they are right, recalibrate, or fit again."
+    )
     return Finding("relation_broke", "warning", message, remedy)
 
 

@@ -101,7 +101,7 @@ class Monitoring(HasPage):
         alerts = f"{_percent(self.alert_rate)} flagged" + (
             "" if then is None else f", against {_percent(then)} of the held-out rows"
         )
-        title = f"Monitoring of {self.rows:,} rows, event {self.pos_label!r}: {alerts}"
+        title = f"Monitoring of {self.rows:,} row(s), event {self.pos_label!r}: {alerts}"
         parts = [f"{title}\n{text_table(*overview(self))}\n{ASSUMPTION}"]
         if self.features:
             lines = [_column(*each) for each in list(self.features.items())[:_SHOWN]]
@@ -147,7 +147,7 @@ def _column(name: str, own: ColumnDrift) -> list[str]:
 def _period(period: Period) -> list[str]:
     seen = period.outcomes
     return [
-        period.name,
+        period.name.removeprefix("week of "),
         f"{period.rows:,}",
         _percent(period.alert_rate),
         figure_text("events", period.expected.events),

@@ -54,7 +54,7 @@ def stretch_of(
     if baseline.score is not None:
         score = Shares(tally.score / weight, size)
         score_psi = psi(baseline.score, score)
-        moved |= is_unstable(baseline.score, score, alpha)
+        moved |= baseline.is_like_the_model and is_unstable(baseline.score, score, alpha)
     outcomes, change = None, None
     of_labels: list[Finding] = []
     if tally.total(Sum.W, LABELLED) > 0:
@@ -72,7 +72,9 @@ def stretch_of(
         psi={name: own.psi for name, own in by_name.items()},
         drifted=drifted,
     )
-    of_score = [wording.score_moved(mean, alert_rate, baseline, where)] if moved else []
+    of_score = (
+        [wording.score_moved(mean, alert_rate, baseline, where, watch.sampled)] if moved else []
+    )
     return Stretch(figures, where, verdicts, of_score, of_labels)
 
 

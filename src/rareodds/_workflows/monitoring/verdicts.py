@@ -42,6 +42,8 @@ _ALPHA = 0.01
 # The columns whose effect on the score is worked out, and those that get a finding of their own.
 _MOST_EFFECTS, _MOST_FINDINGS = 40, 8
 _NEW_SHOWN = 10
+# Among fewer independent rows, not even a column that has gone empty is sure to be found.
+_FEW_GROUPS = 12
 # A period with less than this share of the usual rows holds only its first hours.
 _SLIVER = 0.05
 
@@ -89,6 +91,19 @@ def conclude(watch: Watch, some: WeightedRows | None) -> Monitoring:
         periods=tuple(each.figures for each in periods),
         pos_label=watch.model.labels.positive,
         findings=(*findings, *_notes(watch, total, periods, features, change)),
+    )
+
+
+def drift_findings(watch: Watch) -> list[Finding]:
+    """What a recalibration says of the columns of its rows."""
+    total, alpha = reduce(add, watch.tallies.values()), _ALPHA / max(len(watch.columns), 1)
+    each = zip(watch.columns, total.bins, total.spans, strict=True)
+    return wording.built_in(
+        [
+            c.feature.name
+            for c, bins, span in each
+            if c.verdict(bins, span, total.size, alpha).drifted
+        ]
     )
 
 
@@ -199,9 +214,13 @@ def _notes(
     waiting, events, others = (
         total.total(Sum.ROWS, (each,)) for each in (PENDING, EVENT, NEGATIVE)
     )
-    if watch.has_labels and waiting:
+    if total.size < _FEW_GROUPS < total.total(Sum.ROWS) / _FEW_GROUPS and total.sketches.size:
+        notes.append(wording.few_groups(total.size))
+    if watch.has_labels and (waiting or not others):
         rows = round(waiting + events + others)
-        notes.append(wording.pending(round(waiting), rows, bool(events and not others)))
+        notes.append(
+            wording.pending(round(waiting), rows, bool(events and not others), watch.sampled)
+        )
     return notes
 
 

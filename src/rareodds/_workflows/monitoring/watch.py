@@ -75,6 +75,11 @@ class Watch:
             scored = ScoredRows(replace(rows, time=None), (batch.p, numbers[period] * 1.0))
             self.labelled.add(scored.take(known), batch.positions[known])
 
+    def add_columns(self, positions: Ints, rows: Rows, p: Floats, X: Any) -> None:
+        """Take in rows whose columns alone are to be judged."""
+        rows, none = replace(rows, time=None), np.zeros(len(rows), bool)
+        self.add(WatchedRows(positions, rows, none + PENDING, p, none), X, positions)
+
     def some_rows(self, join: Callable[[list[Any]], Any]) -> WeightedRows:
         """A few rows that stand for all. `join` makes their X of the pieces of `stand_in`."""
         parts, chance = self._some.kept()

@@ -44,19 +44,21 @@ def bin_names(column: WatchedColumn) -> list[str]:
 def about_column(
     column: WatchedColumn, verdict: Verdict, drift: ColumnDrift, where: str, more: str
 ) -> Finding:
-    """Say what became of a column, by the bin that has grown most."""
+    """Say what became of a column, by the bin that has changed most."""
     now, before = verdict.now, verdict.before
     if before is None:
         # With no profile, only new values and gaps count.
         gained = now * (np.arange(-len(now), 0) >= (NEW if column.feature.values else MISSING))
     else:
-        gained = np.maximum(now - before, 0) * np.log((now + _LEAST) / (before + _LEAST))
+        terms = (now - before) * np.log((now + _LEAST) / (before + _LEAST))
+        # Where the rows went tells more than where they left, unless that hardly shows.
+        gained = np.where(now > before, terms, terms / 3)
     at, names = int(gained.argmax()), bin_names(column)
     shares = f"{100 * now[at]:.3g}% of the rows{where}"
     shares += "" if before is None else f", against {100 * before[at]:.2g}% in training"
     if at == len(now) + MISSING:
         what = f"is missing in {shares}"
-        remedy = "Check the query or the join that fills it."
+        remedy = "Check the query or the join that fills it, and how it treats gaps."
     elif column.feature.kind == "category" and at == len(now) + NEW:
         values = listed(drift.new_categories, 3)
         what = f"has values that the model doesn't know ({values}) in {shares}"
@@ -100,14 +102,17 @@ def earlier(what: str, periods: Sequence[str]) -> Finding:
     )
 
 
-def score_moved(mean: float, alert_rate: float, baseline: Baseline, where: str) -> Finding:
+def score_moved(
+    mean: float, alert_rate: float, baseline: Baseline, where: str, sampled: bool
+) -> Finding:
     """Tell of scores that have moved although no one column has."""
     message = (
-        f"The scores have moved{where}, though no one column has: they average {mean:.3g}, against "
+        f"The scores have moved{where}, and no column shows why: they average {mean:.3g}, against "
         f"{baseline.mean_probability:.3g} on the held-out rows, and {100 * alert_rate:.3g}% of the "
         "rows are flagged."
     )
-    remedy = f"If these rows are a sample, give their labels and their keep rate. {_IF_REAL}"
+    sample = "If these rows are a sample, give their labels and their keep rate."
+    remedy = f"{'Check the keep rate.' if sampled else sample} {_IF_REAL}"
     return Finding("score_moved", "warning", message, remedy)
 
 
@@ -123,11 +128,34 @@ def no_profile(has_features: bool) -> Finding:
     return Finding("no_profile", "info", lacks, remedy)
 
 
-def pending(count: int, rows: int, only_events: bool) -> Finding:
+def pending(count: int, rows: int, only_events: bool, sampled: bool) -> Finding:
     """Say which rows the observed figures leave out."""
     message = (
         f"{count:,} of {rows:,} rows have no label yet, and count in the expected figures alone."
     )
+    message += " They are taken to have been sampled as the negatives were." * (
+        sampled and count > 0
+    )
     message += " Only events are labelled, so nothing can be compared." * only_events
     remedy = "Label the other rows of a period too, once no event can be reported for them."
     return Finding("labels_pending", "info", message, remedy)
+
+
+def few_groups(size: float) -> Finding:
+    """Warn that the tests are all but blind."""
+    message = (
+        f"The groups are so few or so uneven that the rows count as about {size:.0f} independent "
+        "ones. Even a gross change may not be found."
+    )
+    remedy = "Give finer groups or none. A row with no group needs a value of its own."
+    return Finding("few_groups", "warning", message, remedy)
+
+
+def built_in(names: Sequence[str]) -> list[Finding]:
+    """Warn of a recalibration on columns that have drifted."""
+    message = (
+        f"In the recalibration's rows these columns have drifted: {listed(names, 10)}. If that is "
+        "a fault, the new curve builds it in, and will be wrong once it is mended."
+    )
+    remedy = "Run `rareodds monitor` on those rows to see how."
+    return [Finding("inputs_moved", "warning", message, remedy)] if names else []
