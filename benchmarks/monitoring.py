@@ -56,7 +56,7 @@ def quietly(work, *arguments):
 
 def each_seed(work, runs, *arguments):
     return Parallel(2)(
-        delayed(quietly)(work, np.random.default_rng(seed), *arguments) for seed in range(runs)
+        delayed(quietly)(work, np.random.default_rng([seed, 1]), *arguments) for seed in range(runs)
     )
 
 

@@ -289,6 +289,15 @@ def test_gaps_that_were_filled_in_and_a_sparse_amounts_unit_are_named():
     assert "'age' is missing in 0%" in ro.monitor(model, X.fillna(0)).findings[0].message
 
 
+def test_columns_that_are_constant_empty_or_huge_have_bins_too():
+    X, y, _ = simulate(6000, 0, -3)
+    X[:, 2], X[:, 3], X[::3, 4], X[1::3, 4] = 7, np.nan, np.finfo(float).max, -np.inf
+    ro.save(ro.DownsampledClassifier(random_state=0).fit(X, y), "m")
+    assert drifted(ro.monitor(ro.load("m"), X)) == []
+    X[:, 2], X[:, 3] = 6, 0
+    assert sorted(drifted(ro.monitor(ro.load("m"), X))) == ["x2", "x3"]
+
+
 def test_a_word_for_a_label_that_is_open_is_refused(model, fresh):
     X, words = fresh[0][:3], ["no", "yes", "open"]
     with pytest.raises(ValueError, match="'open' in row 3"):

@@ -26,11 +26,16 @@ class Shares:
 
     of_bins: Floats
     size: float
+    #: If the first bin and the last but one are tails that rest on fewer rows, how many.
+    tail_size: float | None = None
 
     def bound(self, level: float) -> Floats:
         """Clopper and Pearson's limit for each share: the lower one if `level` is below a half."""
-        inside, upper = self.of_bins * self.size, level > 0.5
-        first, second = inside + upper, np.maximum(self.size - inside, 0) + (not upper)
+        size = np.full(len(self.of_bins), float(self.size))
+        if self.tail_size is not None:
+            size[[0, -2]] = self.tail_size
+        inside, upper = self.of_bins * size, level > 0.5
+        first, second = inside + upper, np.maximum(size - inside, 0) + (not upper)
         return np.asarray(betaincinv(first + 1e-9, second + 1e-9, level))
 
 

@@ -170,9 +170,12 @@ class StoredBins(Struct):
     levels: Annotated[tuple[str, ...], Meta(max_length=_MOST_BINS)]
     shares: tuple[Probability, ...]
     size: NonNegative
+    tail_size: NonNegative
 
     def __post_init__(self) -> None:
-        whole = not self.shares or (abs(sum(self.shares) - 1) < 1e-6 and self.size > 0.5)
+        whole = not self.shares or (
+            abs(sum(self.shares) - 1) < 1e-6 and min(self.size, self.tail_size) > 0.5
+        )
         if not whole or not all(first < second for first, second in pairwise(self.edges)):
             raise ValueError("a column's edges don't rise, or its shares don't add up")
 

@@ -19,6 +19,8 @@ HOURS = 24
 
 # The tenths, and two small tails in which a filler or a rare flag's new unit shows.
 _QUANTILES = (0.001, *np.arange(1, 10) / 10, 0.999)
+# An edge beside the largest double would be infinite, which JSON can't hold.
+_LARGEST = 1e300
 _FIFTHS = (0.2, 0.4, 0.6, 0.8)
 # Of many equally common levels, those that lead among fewer rows than this lead by luck.
 _MOST_LEVELS, _LEAST_ROWS = 30, 15
@@ -34,6 +36,8 @@ class ColumnBins:
     shares: tuple[float, ...] = ()
     #: The number of independent rows that would tell those shares as well.
     size: float = 0.0
+    #: The same if all were as heavy as the heaviest, like the easy rows at a number's end.
+    tail_size: float = 0.0
 
     def count(self, feature: Feature) -> int:
         """The number of bins."""
@@ -122,14 +126,16 @@ def _bins(feature: Feature, column: Column, some: PopulationRows) -> ColumnBins:
         codes[other & _seen_once(feature, column, some)] += NEW - OTHER
     shares = np.bincount(codes, share, bins.count(feature))
     size = _effective_size(codes, share, some.rows.groups)
-    return replace(bins, shares=tuple(shares.tolist()), size=size)
+    return replace(
+        bins, shares=tuple(shares.tolist()), size=size, tail_size=min(size, 1 / float(share.max()))
+    )
 
 
 def _edges(values: Floats, share: Floats) -> tuple[float, ...]:
     usable = np.isfinite(values) & (share > 0)
     if not usable.any():
         return ()
-    values, share = values[usable], share[usable]
+    values, share = values[usable].clip(-_LARGEST, _LARGEST), share[usable]
     points = np.quantile(values, _QUANTILES, weights=share, method="inverted_cdf")
     # Where one value such as 0 fills most tenths, the others would all share a bin.
     others = values != points[len(points) // 2]

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from rareodds._core.drift import STABLE_PSI
 from rareodds._core.errors import InputError, one_of
@@ -106,7 +106,7 @@ def drift(result: Monitoring, ax: Axes | None = None, *, name: str | None = None
         c.name_rows(ax, [each.values for each in bins], 22)
         # The top row is the legend's.
         ax.set_ylim(top=-1.8)
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: c.percent(value)))
         ax.locator_params(axis="x", nbins=5)
         ax.grid(False, axis="y")
         ax.set_title(c.printable(name, 36), loc="right", parse_math=False)

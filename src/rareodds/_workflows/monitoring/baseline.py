@@ -91,6 +91,8 @@ def _from_scores(baseline: Baseline, scored: Scored, model: FittedModel) -> Base
         return float(min(abs(seen - due), 1))
 
     mean, square = (float(np.average(p, weights=spread.weight)) for p in (scored.p, scored.p**2))
+    # In an extract a few heavy negatives hold much of the predicted events, and add their luck.
+    level_change = (y / base_rate - scored.p / (mean or 1)) / scored.ranking.total
     at_knots = score_weights(scored.p, spread.weight, base_rate)[0]
     baseline = replace(
         baseline,
@@ -100,7 +102,7 @@ def _from_scores(baseline: Baseline, scored: Scored, model: FittedModel) -> Base
         level=base_rate / (mean or base_rate),
         score_spread=square / (mean**2 or 1),
         score=Shares(at_knots / at_knots.sum(), size(np.ones(len(y)))),
-        level_error=_error(size(1.0 * y), size(1.0 * ~y)),
+        level_error=max(_error(size(1.0 * y)), float(np.sqrt(spread.variance(level_change)))),
     )
     if model.threshold is not None:
         flagged = 1.0 * scored.flags(model.threshold)

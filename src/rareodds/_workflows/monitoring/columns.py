@@ -70,7 +70,8 @@ class WatchedColumn:
         now = Shares(weights / weights.sum(), size)
         if not self.bins.shares:
             return Verdict(now.of_bins, None, None, self._plainly_broken(now))
-        before = Shares(self._comparable(now.of_bins, span), self.bins.size)
+        tail_size = self.bins.tail_size if self.bins.edges else None
+        before = Shares(self._comparable(now.of_bins, span), self.bins.size, tail_size)
         drifted = is_unstable(before, now, alpha) or bool(jumps(before, now, alpha).any())
         return Verdict(now.of_bins, before.of_bins, psi(before, now), drifted)
 

@@ -10,14 +10,8 @@ from rareodds._core.results import Finding
 from rareodds._workflows.monitoring import wording
 from rareodds._workflows.monitoring.columns import Verdict
 from rareodds._workflows.monitoring.expected import expected_of
-from rareodds._workflows.monitoring.outcomes import (
-    CLEAR,
-    INPUTS,
-    judge_outcomes,
-)
-from rareodds._workflows.monitoring.results import (
-    Period,
-)
+from rareodds._workflows.monitoring.outcomes import CLEAR, INPUTS, judge_outcomes
+from rareodds._workflows.monitoring.results import Period
 from rareodds._workflows.monitoring.tally import LABELLED, Sum, Tally
 from rareodds._workflows.monitoring.watch import Watch
 

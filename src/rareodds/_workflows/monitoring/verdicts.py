@@ -22,17 +22,8 @@ from rareodds._workflows.monitoring import wording
 from rareodds._workflows.monitoring.columns import WatchedColumn
 from rareodds._workflows.monitoring.effects import Effects
 from rareodds._workflows.monitoring.labels import EVENT, NEGATIVE, PENDING
-from rareodds._workflows.monitoring.outcomes import (
-    BASE_RATE,
-    INPUTS,
-    RELATION,
-)
-from rareodds._workflows.monitoring.results import (
-    CHANGES,
-    BinShare,
-    ColumnDrift,
-    Monitoring,
-)
+from rareodds._workflows.monitoring.outcomes import BASE_RATE, INPUTS, RELATION
+from rareodds._workflows.monitoring.results import CHANGES, BinShare, ColumnDrift, Monitoring
 from rareodds._workflows.monitoring.stretch import Stretch, stretch_of
 from rareodds._workflows.monitoring.tally import LABELLED, Sum, Tally
 from rareodds._workflows.monitoring.watch import Watch

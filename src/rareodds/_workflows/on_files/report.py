@@ -24,11 +24,7 @@ from rareodds._models.diagnosis import seen_before
 from rareodds._models.fitted import FittedModel
 from rareodds._workflows.drivers import WeightedRows
 from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.model_report import (
-    classifier_of,
-    judge,
-    report_on,
-)
+from rareodds._workflows.model_report import classifier_of, judge, report_on
 from rareodds._workflows.on_files.model_columns import ModelColumns, once_per_column, own_label
 from rareodds._workflows.on_files.reported import Reported
 
