@@ -1,7 +1,9 @@
+import gc
 import os
 
-# Test processes run side by side, and OpenMP's idle threads would spin against each other.
+# Test processes run side by side, and the libraries' threads would only wait for each other.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import pandas as pd
@@ -41,6 +43,12 @@ def pytest_addoption(parser):
     parser.addoption(
         "--last-skipped", action="store_true", help="run only the tests that the last run skipped"
     )
+
+
+def pytest_collection_finish():
+    # What the libraries made on import stays, so the garbage collector need not look through it.
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def pytest_terminal_summary(terminalreporter, config):
