@@ -13,6 +13,9 @@ from rareodds._core.types import Array, Floats, Ints
 from rareodds._learners.plain_trees import ZERO
 from rareodds._learners.scorer.layout import BLOCK, CATEGORY, GROUP, OUTSIDE, ZERO_IS_GAP
 
+# A value is compared with so many thresholds outright. Beyond that a binary search is quicker.
+_COMPARED = 16
+
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Threads are Python's own: Numba's pools are either unsafe to share or unsafe to fork."""
@@ -91,18 +94,30 @@ def walk(
 
 @compiled
 def _rank(x: Floats, cuts: Floats, zero_is_gap: bool, gaps_left: Array, gaps_right: Array) -> None:
-    """Count the thresholds below each value. A gap is 0 in one coding and 255 in the other."""
-    flushed, count = np.empty(BLOCK), np.zeros(BLOCK, np.int64)
+    """Count the thresholds below each value. A gap is 0 in one coding and 255 in the other.
+
+    The number of `cuts` is a power of two, and the last is infinite.
+    """
+    flushed, count = np.empty(BLOCK), np.zeros(BLOCK, np.uint64)
     zero = np.nan if zero_is_gap else 0.0
     for row in range(BLOCK):
         flushed[row] = zero if abs(x[row]) <= ZERO else x[row]
-    for first in range(0, len(cuts), 2 * GROUP):
-        a, b, c, d, e, f, g, h = cuts[first : first + 2 * GROUP]
+    stride = max(len(cuts) // _COMPARED, 1)
+    marks = cuts[stride - 1 :: stride]
+    for first in range(0, len(marks), 2 * GROUP):
+        a, b, c, d, e, f, g, h = marks[first : first + 2 * GROUP]
         for row in range(BLOCK):
             v = flushed[row]
-            count[row] += (
+            count[row] += np.uint64(
                 (v > a) + (v > b) + (v > c) + (v > d) + (v > e) + (v > f) + (v > g) + (v > h)
             )
+    while stride > 1:
+        # Each round halves the stretch between two marks, with no branch.
+        middles = cuts[stride // 2 - 1 :: stride].copy()
+        stride //= 2
+        for row in range(BLOCK):
+            below = count[row]
+            count[row] = below + below + np.uint64(flushed[row] > middles[below])
     for row in range(BLOCK):
         gaps_left[row] = count[row]
         gaps_right[row] = 255 if np.isnan(flushed[row]) else count[row]

@@ -16,8 +16,8 @@ GROUP = 4
 NUMBER, ZERO_IS_GAP, CATEGORY = range(3)
 #: The leaf of the rows that don't reach a piece of a tree. Its other leaves have lower numbers.
 OUTSIDE = 255
-# A coding counts thresholds in a byte, and keeps 255 for gaps. This is a multiple of 2 · GROUP.
-_MOST_CUTS = 248
+# A coding counts thresholds in a byte, and keeps 255 for gaps.
+_MOST_CUTS = 255
 
 _NODE = np.dtype(
     [
@@ -188,7 +188,7 @@ class _Coder:
         code = self._codes + 2 * (rank // _MOST_CUTS) + nodes["gaps_right"][own]
         for first in range(0, len(distinct), _MOST_CUTS):
             part = distinct[first : first + _MOST_CUTS]
-            cuts = np.full(_padded(len(part), 2 * GROUP), np.inf)
+            cuts = np.full(max(1 << len(part).bit_length(), 2 * GROUP), np.inf)
             cuts[: len(part)] = part
             self.cuts.append(cuts)
             self._add(nodes[own[0]], len(cuts), 2)
@@ -216,5 +216,5 @@ class _Coder:
         self._codes += codes
 
 
-def _padded(count: Any, unit: int = GROUP) -> Any:
-    return -(-count // unit) * unit
+def _padded(count: Any) -> Any:
+    return -(-count // GROUP) * GROUP
