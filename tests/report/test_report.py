@@ -197,3 +197,10 @@ def test_a_study_of_leaked_data_warns_first_and_recommends_nothing():
     first, advice = wording.about_study(ro.study(np.c_[X, y], y, keep=0.2, skip_full=True))
     assert "'x5' gives the label away" in first[1]
     assert advice[1].startswith("No model yet")
+
+
+def test_showing_a_figure_in_a_notebook_leaves_it_as_it_was(results):
+    figure = ro.plots.lift(results["evaluation"])
+    before = figure.canvas, figure.dpi
+    assert "<svg" in figure._repr_svg_()
+    assert (figure.canvas, figure.dpi) == before

@@ -92,6 +92,8 @@ def has_time(text: str) -> bool:
 
 def parse(cells: pa.Array, order: str) -> tuple[pa.Array, pa.Array]:
     """Parse tidy cells to UTC. Returns the times, and a mask of the cells that are no dates."""
+    if (plain := _parse_iso(cells)) is not None:
+        return plain, pa.repeat(False, len(cells))
     parts = pc.extract_regex(cells, _PATTERN)
 
     def each(names: str, convert: Callable[[str], float | None]) -> Floats:
@@ -110,6 +112,20 @@ def parse(cells: pa.Array, order: str) -> tuple[pa.Array, pa.Array]:
     micros += np.round(clock * 1e6).astype(np.int64)
     times = pa.array(micros, pa.timestamp("us"), mask=unread)
     return times, pc.and_(pa.array(unread), pc.is_valid(cells))
+
+
+def _parse_iso(cells: pa.Array) -> pa.Array | None:
+    """The quick way, for ISO dates with no zone. None if any cell is otherwise."""
+    # Arrow alone would take an hour with no minutes, and the year 0.
+    odd = pc.or_(
+        pc.equal(pc.binary_length(cells), len("2025-01-31 09")), pc.starts_with(cells, "0000")
+    )
+    try:
+        # A cast that fails is slow, so a few cells go first.
+        pc.cast(cells[:100], pa.timestamp("us"))
+        return None if pc.any(odd).as_py() else pc.cast(cells, pa.timestamp("us"))
+    except pa.ArrowInvalid:
+        return None
 
 
 def _number(text: str) -> float:

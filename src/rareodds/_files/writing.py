@@ -133,6 +133,7 @@ def _parquet(sink: Any, schema: pa.Schema) -> Iterator[Write]:
 
 
 def defused_cells(cells: pa.Array) -> pa.Array:
+    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
     risky = pc.and_not(*(pc.match_substring_regex(cells, each) for each in (_FORMULA, _NUMBER)))
     return pc.if_else(risky, pc.binary_join_element_wise("'", cells, ""), cells)
 

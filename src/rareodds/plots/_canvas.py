@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
 
@@ -65,6 +66,8 @@ def _style() -> dict[Any, Any]:
         "axes.spines.right": False,
         "axes.edgecolor": GREY,
         "axes.titlelocation": "left",
+        # Nothing stands above the axes, and looking for it would take a fifth of the drawing time.
+        "axes.titley": 1.0,
         "axes.titlesize": 10,
         "axes.titleweight": "bold",
         "axes.grid": True,
@@ -99,12 +102,15 @@ def figure_of(ax: Axes) -> Figure:
 
 def as_svg(figure: Figure) -> str:
     """The figure with real text, which the reader's own fonts draw."""
-    buffer = io.StringIO()
+    buffer, own_canvas, dpi = io.StringIO(), figure.canvas, figure.dpi
     with mpl.rc_context(_style()), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(
-            buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
+        # savefig would draw it twice, the first time only to lay it out.
+        FigureCanvasSVG(figure).print_svg(  # type: ignore[no-untyped-call]
+            buffer, metadata=dict.fromkeys(("Date", "Creator", "Type", "Format"))
         )
+    figure.set_canvas(own_canvas)
+    figure.set_dpi(dpi)
     return buffer.getvalue()
 
 
