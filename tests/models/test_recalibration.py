@@ -62,6 +62,15 @@ def test_a_sample_with_its_keep_rates_gives_the_populations_level(model, later):
         assert level(new, later) == pytest.approx(1, abs=0.08)
 
 
+def test_a_line_that_does_not_fit_still_adds_up_to_an_extracts_events():
+    X, y, _ = simulate_shops(200_000, 1, odds=0.3)
+    kept = thin(y, 0.01, np.random.default_rng(0))
+    new = ro.recalibrate(fitted(ro.Logistic()), X[kept], y[kept], keep_rate=0.01)
+    assert new.recalibration_.method == "platt"
+    predicted = new.predict_proba(X[kept])[:, 1] @ np.where(y[kept], 1, 100)
+    assert predicted == pytest.approx(y.sum(), rel=1e-4)
+
+
 def test_the_old_model_stays_as_it_was_and_the_new_one_ranks_alike(model, later):
     X, y, _ = later
     before = pickle.dumps(model)
