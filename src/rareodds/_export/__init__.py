@@ -1,1 +1,1 @@
-"""A fitted model as a file or as SQL."""
+"""A fitted model as a file, as SQL or as ONNX."""

@@ -1,5 +1,6 @@
 """The one value that is a fitted model. Predicting, saving and exporting all read it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -155,10 +156,16 @@ class FittedModel:
 
     def flags(self, p: Floats, X: Any) -> Bools:
         """Flag rows, at the one threshold or by the costs in their `cost_columns`."""
-        if self.threshold is not None:
-            return p >= self.threshold
+        if (lowest := self.lowest_flagged) is not None:
+            return p >= lowest
         assert isinstance(self.rule, Costs)
         return flag_by_costs(p, self.rule, X)
+
+    @property
+    def lowest_flagged(self) -> float | None:
+        """The threshold, except that a bare learner's even odds go to its first class."""
+        even = self.decision is None and self.threshold == 0.5
+        return math.nextafter(0.5, 1) if even else self.threshold
 
     def settled(self) -> "FittedModel":
         """The model with its rule, findings and figures for the threshold that it has now.

@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
+import duckdb
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
@@ -219,3 +220,15 @@ def test_a_sample_rounds_no_rate_and_hashes_no_decimal_id(engine):
         assert set(engine(query, table)["keep_rate"].to_pylist()) == {0.0075}
     with pytest.raises(Exception, match="an id must be"):
         engine(sample_query(engine, "--keep", 0.5), pa.table({"id": cents(n), "y": n % 10 == 0}))
+
+
+def test_a_bare_learners_even_odds_flag_no_row_anywhere():
+    X, y = pa.table({"x": np.ones(100)}), np.arange(100) % 2
+    model = ro.BoostedTrees(early_stopping=False).fit(X, y)
+    assert (model.predict_proba(X) == 0.5).all() and not model.predict(X).any()
+    ro.save(model, "m")
+    pq.write_table(X, "t.parquet")
+    run("predict", "m", "t.parquet", "--out", "p.parquet")
+    in_sql = duckdb.sql(ro.to_sql(model, dialect="duckdb", table="X")).to_arrow_table()
+    for result in (pq.read_table("p.parquet"), in_sql, by_onnx(ro.to_onnx(model), X)):
+        assert set(result["flagged"].to_pylist()) == {0}

@@ -110,9 +110,8 @@ def _curve(curve: Curve, margin: Tensor, log_rate: Tensor | float) -> Tensor:
 
 
 def _flags(graph: Graph, model: FittedModel, p: Tensor) -> Tensor:
-    if model.threshold is not None:
-        # A bare learner predicts the likelier class, and the first one on a tie.
-        return p.op("GreaterOrEqual" if model.decision else "Greater", float(model.threshold))
+    if model.lowest_flagged is not None:
+        return p.op("GreaterOrEqual", float(model.lowest_flagged))
     assert isinstance(model.rule, Costs)
     alert, miss = (
         _cost(graph, cost) if isinstance(cost, str) else float(cost)

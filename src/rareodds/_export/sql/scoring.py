@@ -65,7 +65,7 @@ def scoring_query(
         )
     else:
         stages = _classifier(sql, model)
-    flag = _flag(sql, model.threshold, model.rule)
+    flag = _flag(sql, model.lowest_flagged, model.rule)
     flagged = f"CASE WHEN {flag} THEN 1 WHEN NOT ({flag}) THEN 0 END"
     return sql.query(table, stages, {"probability": _P, "flagged": flagged})
 
