@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
+from scipy.special import logit
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -16,6 +17,9 @@ from sklearn.preprocessing import OneHotEncoder
 import rareodds as ro
 from rareodds._sampling import thinning
 from rareodds._workflows.monitoring import monitor as in_memory
+from rareodds._workflows.monitoring.baseline import Baseline
+from rareodds._workflows.monitoring.expected import expected_of
+from rareodds._workflows.monitoring.tally import Sum, Tally
 
 from helpers import codes, simulate, simulate_ads, simulate_shops, thin, warnings_of
 
@@ -177,6 +181,19 @@ def test_the_intervals_of_a_few_rows_cover_what_happens(model):
         each = result.expected.intervals.items()
         inside.append([low <= getattr(result.outcomes, k) <= high for k, (low, high) in each])
     assert np.mean(inside, axis=0).min() >= 0.9
+
+
+def test_a_moved_alert_rate_widens_the_interval_of_the_precision():
+    def width(usual_alert_rate):
+        cells = np.zeros((3, 2, len(Sum)))
+        cells[0, :, Sum.W], cells[0, :, Sum.WP] = (99e6, 1e6), (1e6, 5e5)
+        cells[0, :, Sum.VARIANCE] = cells[0, :, Sum.WP] / 2
+        tally = Tally(cells, [], np.empty(0), np.empty(0), np.empty(0))
+        baseline = Baseline(alert_rate=usual_alert_rate, flagged_error=0.01)
+        return np.ptp(logit(expected_of(tally, baseline, False).intervals["precision"]))
+
+    assert width(0.01) == pytest.approx(2 * 1.96 * 0.01, rel=0.1)
+    assert width(0.01 / np.e**2) == pytest.approx(2 * 1.96 * 0.15 * 2, rel=0.1)
 
 
 def test_observed_is_what_evaluate_gives_even_if_negatives_are_thinned(model, fresh, monkeypatch):
