@@ -9,6 +9,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
 
 import rareodds as ro
 from rareodds._models.fitted import FittedModel
@@ -128,3 +129,22 @@ def test_a_decision_function_may_need_a_far_steeper_curve_than_a_logit():
         model = ro.DownsampledClassifier(LinearSVC(), keep=0.1, random_state=seed)
         levels.append(model.fit(X, rng.random(len(p)) < p).predict_proba(X)[:, 1].sum() / p.sum())
     assert np.mean(levels) == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("learner", "sampling", "coarse"),
+    [
+        (ro.Forest(15), "uniform", True),
+        (DecisionTreeClassifier(), "uniform", True),
+        (ro.Forest(15), "informed", False),
+        (ro.Forest(50, min_samples_leaf=10), "uniform", False),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:On held-out rows the model predicts")
+def test_members_too_coarse_for_a_right_slope_are_warned_of(learner, sampling, coarse):
+    model = fit(learner, sampling=sampling)
+    X, _, truth = simulate(30_000, 99, -4.5)
+    both, p = np.repeat([1, 0], len(truth)), np.tile(model.predict_proba(X)[:, 1], 2)
+    expected = ro.evaluate(both, p, sample_weight=np.r_[truth, 1 - truth], intervals=False)
+    assert (expected.calibration_slope > 1.2) == coarse
+    assert ("coarse_scores" in codes(model.findings_)) == coarse

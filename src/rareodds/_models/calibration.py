@@ -44,6 +44,9 @@ def calibrate(trained: Trained, settings: Settings) -> Calibrated:
             margin, findings = fit.margin, [finding]
         if margin is fit.margin and len(fit.members) > 1:
             curve, stand_in = _for_average(trained, held, curve, method)
+            # A pilot's term tells apart the rows that the members don't.
+            if settings.fits_curve and not trained.has_pilot_term:
+                findings += self_check.coarseness(held)
         elif method == "isotonic":
             curve = stand_in = isotonic(held, curve)
     pilot = sample.pilot if trained.has_pilot_term else None

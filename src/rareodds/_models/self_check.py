@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rareodds._core.curve import Curve
+from rareodds._core.curve import Curve, HeldOut
 from rareodds._core.intervals import Spread
 from rareodds._core.results import Finding
 from rareodds._core.rows import Rows
@@ -27,6 +27,8 @@ _TOLERATED, _ERRORS = 1.15, 2.6
 _LEAST_ROWS = 50
 # The rows of each class on which a refit is compared with a member that also learnt them.
 _SEEN_ROWS = 750
+# Where members gave more of the events a score of 0, simulated forests had slopes of 1.15 and more.
+_MOST_EVENTS_AT_ZERO = 0.2
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,20 @@ def level(trained: Trained, estimate: Floats, shipped: Floats, settings: Setting
         f"give or take {np.sqrt(total.variance):.0%}. The likely cause is that {cause}."
     )
     return [Finding(code, "warning", message, remedy)]
+
+
+def coarseness(held: HeldOut) -> list[Finding]:
+    """Warn if single members' scores are too coarse to give a curve for their average."""
+    at_zero = float(np.mean(np.isneginf(held.margin[held.y])))
+    if at_zero <= _MOST_EVENTS_AT_ZERO:
+        return []
+    message = (
+        f"The folds' models gave {at_zero:.0%} of their held-out events a score of exactly 0. "
+        "That is too coarse to calibrate their average: its high probabilities may be too low, "
+        "and its low ones too high."
+    )
+    remedy = "Give the learner more trees, more neighbours or larger leaves."
+    return [Finding("coarse_scores", "warning", message, remedy)]
 
 
 def _seen_rows(trained: Trained) -> tuple[Ints, Floats]:
