@@ -35,6 +35,7 @@ def demo(tmp_path_factory):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if EXAMPLE.search(text_of(p))], ids=lambda p: p.name
 )
+@pytest.mark.usefixtures("blank_figures")
 def test_the_examples_run(page, demo, request):
     shutil.copytree(demo, "rareodds-demo")
     names = {"spark": request.getfixturevalue("spark")} if page.stem == "spark" else {}

@@ -119,7 +119,7 @@ def test_sparks_signatures_are_the_pinned_ones():
     assert set(names_of(ro.spark)) == pinned("rareodds.spark.")
 
 
-def test_json_keys_are_the_pinned_ones(payments):
+def test_json_keys_are_the_pinned_ones(payments, blank_figures):
     assert set(json_keys(payments)) == pinned("json ")
 
 

@@ -12,6 +12,8 @@ from rareodds._report import folder
 
 from helpers import run, spawn
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 QUICK = ("--target", "is_fraud", "--id", "payment_id", "--drop", "customer_id", "--skip-full")
 
 

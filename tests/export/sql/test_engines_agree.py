@@ -91,7 +91,7 @@ def generated(seed):
     k = {name: rng.integers(count, size=6000) for name, count in values.items()}
     y = rng.random(6000) < expit(-2.5 + sum(1.2 * (each % 2 - 0.5) for each in k.values()))
     X = pa.table({n: with_gaps(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
-    learner = (ro.BoostedTrees(12), ro.Logistic(), ro.Forest(20))[seed // 4]
+    learner = (ro.BoostedTrees(8, max_leaf_nodes=12), ro.Logistic(), ro.Forest(20))[seed // 4]
     learner.set_params(categorical_features=[n for n in names if n not in NUMBERS])
     calibration = ("auto", "isotonic", "platt", "formula")[seed % 4]
     model = ro.DownsampledClassifier(learner, keep=0.7, calibration=calibration, random_state=seed)
