@@ -68,18 +68,13 @@ def pytest_collection_modifyitems(items, config):
     if config.getoption("--last-skipped"):
         skipped = config.cache.get(SKIPPED, [])
         items[:] = [item for item in items if item.nodeid in skipped]
+    # Tests that share a server or a JVM run in one worker.
     for item in items:
-        item.add_marker(pytest.mark.xdist_group(group_of(item)))
-
-
-def group_of(item):
-    """Tests that share a server, a JVM or a file's fixtures run in one worker."""
-    folder = item.path.parent.name
-    if "separate" in item.name:
-        return item.path.stem
-    if folder in ("sql", "spark"):
-        return folder
-    return "spark" if "spark" in item.name else item.path.stem
+        engines = item.path.parent.name in ("sql", "spark") or "spark" in item.name
+        if engines and "separate" not in item.name:
+            item.add_marker(pytest.mark.xdist_group("engines"))
+        else:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="session")

@@ -148,7 +148,7 @@ def edited(manifest, members, rng):
     return manifest, members
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_RUNS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_RUNS", 4))))
 @pytest.mark.filterwarnings("ignore:.*(never saw|are missing in)")
 def test_an_edited_file_is_refused_or_gives_probabilities(sources, seed):
     rng, codes = random.Random(seed), set()
