@@ -16,6 +16,7 @@ import pytest
 from scipy.special import expit
 from typer.testing import CliRunner
 
+from rareodds import evaluate
 from rareodds._features.columns import level_text
 from rareodds._files.options import ReadOptions
 from rareodds._files.table import open_table
@@ -65,6 +66,12 @@ def weighted_groups():
 def thin(y, rate, rng):
     """The mask of an upstream extract: every positive, and negatives at their rate."""
     return (y == 1) | (rng.random(len(y)) < rate)
+
+
+def against_truth(p, truth, **options):
+    """The evaluation that `p` has in expectation, where each row's true probability is known."""
+    both, weight = np.repeat([1, 0], len(truth)), np.r_[truth, 1 - truth]
+    return evaluate(both, np.tile(p, 2), sample_weight=weight, intervals=False, **options)
 
 
 def codes(findings):

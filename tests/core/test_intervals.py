@@ -8,7 +8,7 @@ from rareodds._core import intervals, metrics
 from rareodds._core.decision import Scored, decide
 from rareodds._core.rows import Rows
 
-from helpers import thin
+from helpers import against_truth, thin
 
 
 def measured(y, p, weight):
@@ -66,8 +66,7 @@ def population(rng, rows, grouped):
 def test_intervals_on_a_sample_cover_the_populations_values(grouped):
     rng = np.random.default_rng(5)
     _, p, _ = population(rng, 1_000_000, grouped)
-    both = np.repeat([1, 0], len(p)), np.tile(p, 2)
-    truth = ro.evaluate(*both, sample_weight=np.r_[p, 1 - p], threshold=0.05, intervals=False)
+    truth = against_truth(p, p, threshold=0.05)
     truth = truth.to_dict() | truth.decision.to_dict()
     covered = []
     for _ in range(150):

@@ -25,7 +25,7 @@ from sklearn.svm import LinearSVC
 import rareodds as ro
 from rareodds._sampling.pilot import Halves
 
-from helpers import codes, simulate, thin, two_groups
+from helpers import against_truth, codes, simulate, thin, two_groups
 
 
 def fit(X, y, estimator=None, fit_params=None, **options):
@@ -83,11 +83,11 @@ def test_the_formula_warns_of_a_learners_own_bias(learner):
 
 def bias_and_slope(learner, seeds=6, **options):
     X_new, _, truth = simulate(40_000, 999)
-    both, weight, results = np.repeat([1, 0], len(truth)), np.r_[truth, 1 - truth], []
+    results = []
     for seed in range(seeds):
         X, y, _ = simulate(33_000, seed)
         p = fit(X, y, learner, keep=0.1, **options).predict_proba(X_new)[:, 1]
-        result = ro.evaluate(both, np.tile(p, 2), sample_weight=weight, intervals=False)
+        result = against_truth(p, truth)
         results.append((result.predicted_over_observed, result.calibration_slope))
     return np.mean(results, axis=0)
 

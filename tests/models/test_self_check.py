@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import rareodds as ro
 from rareodds._models.fitted import FittedModel
 
-from helpers import codes, simulate, two_groups
+from helpers import against_truth, codes, simulate, two_groups
 
 
 def fit(learner, seed=0, rows=40_000, **options):
@@ -144,7 +144,6 @@ def test_a_decision_function_may_need_a_far_steeper_curve_than_a_logit():
 def test_members_too_coarse_for_a_right_slope_are_warned_of(learner, sampling, coarse):
     model = fit(learner, sampling=sampling)
     X, _, truth = simulate(30_000, 99, -4.5)
-    both, p = np.repeat([1, 0], len(truth)), np.tile(model.predict_proba(X)[:, 1], 2)
-    expected = ro.evaluate(both, p, sample_weight=np.r_[truth, 1 - truth], intervals=False)
+    expected = against_truth(model.predict_proba(X)[:, 1], truth)
     assert (expected.calibration_slope > 1.2) == coarse
     assert ("coarse_scores" in codes(model.findings_)) == coarse
