@@ -37,9 +37,10 @@ def nycflights13(folder):
     return frame.astype(dict.fromkeys(text, "category")), y
 
 
-def best(work, calls=1, repeats=3):
-    work()
-    return min(timeit.repeat(work, number=calls, repeat=repeats)) / calls
+def best(*works, calls=1, rounds=5):
+    """Each one's shortest time. They take turns, so that a slow spell of the machine meets all."""
+    times = [[timeit.timeit(work, number=calls) for work in works] for _ in range(rounds)]
+    return np.min(times, axis=0) / calls
 
 
 def boosters_of(model):
@@ -59,8 +60,10 @@ def batches(name, X, y):
         boosters, trees = boosters_of(model)
         rows = X[:200_000] if title == "Forest" else X
         matrix = trees.schema.transform(rows)
-        ours = best(lambda model=model, rows=rows: model.predict_proba(rows))
-        theirs = best(lambda all=boosters, rows=matrix: [b.predict(rows) for b in all], repeats=1)
+        ours, theirs = best(
+            lambda model=model, rows=rows: model.predict_proba(rows),
+            lambda all=boosters, rows=matrix: [b.predict(rows) for b in all],
+        )
         each = 1e6 / len(rows)
         times = f"{ours * each:.2f}", f"{theirs * each:.2f}", f"{theirs / ours:.1f}x"
         yield [name, title, trees.count, *times]
@@ -69,14 +72,8 @@ def batches(name, X, y):
     categories = list(X.select_dtypes("category"))
     options = {"cat_features": categories, "verbose": False, "allow_writing_files": False}
     rival = CatBoostClassifier(count, **options).fit(X[::10], y[::10])
-    yield [
-        name,
-        "CatBoost's own",
-        count,
-        f"{best(lambda: rival.predict_proba(X)) * 1e6 / len(X):.2f}",
-        "",
-        "",
-    ]
+    (seconds,) = best(lambda: rival.predict_proba(X))
+    yield [name, "CatBoost's own", count, f"{seconds * 1e6 / len(X):.2f}", "", ""]
 
 
 def single_rows(name, X, y):
@@ -91,7 +88,7 @@ def single_rows(name, X, y):
         lambda: model.predict_proba(row),
         lambda: rival.predict_proba(row),
     ]
-    return [name, count, *(f"{best(work, 300, 5) * 1e6:.0f}" for work in works)]
+    return [name, count, *(f"{seconds * 1e6:.0f}" for seconds in best(*works, calls=300))]
 
 
 def main():
