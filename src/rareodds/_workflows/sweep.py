@@ -221,10 +221,11 @@ def _conclusion(best: SweepPoint | None, reference: SweepPoint, tolerance: float
         further = "" if whole else " any further"
         return f"Don't sample{further}: no rate tried reliably loses less than {limit}."
     low, high = best.intervals["loss"]
+    speed = reference.fit_seconds / best.fit_seconds
     return (
         f"Keep {100 * best.keep:.3g}% of the negatives, with {best.sampling} sampling: it is the "
-        f"smallest rate that loses less than {limit} ({best.loss:+.1%}, 95% interval {low:+.1%} to "
-        f"{high:+.1%}), and it fits {reference.fit_seconds / best.fit_seconds:.1f} times as fast."
+        f"smallest rate that loses less than {limit} ({best.loss:+z.1%}, 95% interval {low:+z.1%} "
+        f"to {high:+z.1%}), and it fits {speed:.1f} times as fast."
     )
 
 

@@ -56,10 +56,10 @@ def overview(result: Sweep) -> tuple[list[str], list[list[str]]]:
             f"{point.train_rows:,}",
             f"{point.fit_seconds:.2f}",
             f"{point.log_loss:#.4g}",
-            "" if point is result.reference else f"{point.loss:+.1%}",
+            "" if point is result.reference else f"{point.loss:+z.1%}",
             ""
             if point is result.reference
-            else "{:+.1%} to {:+.1%}".format(*point.intervals["loss"]),
+            else "{:+z.1%} to {:+z.1%}".format(*point.intervals["loss"]),
             f"{point.average_precision:.3f}",
         ]
         for point in (*result.points, result.reference)
