@@ -68,6 +68,16 @@ def test_categories_keep_their_codes_and_new_ones_count_as_missing(make_frame, l
         model.predict_proba(make_frame({"shops": ["a"], "x": [1.0]}))
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame, list])
+@pytest.mark.parametrize("spelling", ["ZÜRICH", "Zürich.", "Zu\u0308rich", "\uff3aürich"])
+def test_a_new_level_that_looks_like_a_known_one_is_named_beside_it(spelling, table):
+    schema = Schema.fit(pd.DataFrame({"city": ["Bern", "Zürich"] * 2}), ["city"])
+    with pytest.warns(UserWarning, match=f"{spelling!r} differs from training's 'Zürich'"):
+        schema.transform(table([{"city": "Basel"}, {"city": spelling}]))
+    with pytest.warns(UserWarning, match=r"'Basel'.*count as missing\.$"):
+        schema.transform(table([{"city": "Basel"}]))
+
+
 def test_whole_numbers_are_one_category_however_they_are_stored():
     schema = Schema.fit(pd.DataFrame({"app": [7.0, 12.0, None]}), ["app"])
     assert schema.transform(pl.DataFrame({"app": [12, 7]})).ravel().tolist() == [0, 1]

@@ -95,13 +95,19 @@ def date_parts(seconds: Any) -> list[Any]:
 class NewLevelsWarning(UserWarning):
     """Rows to predict hold categories that training never saw."""
 
-    def __init__(self, column: str, levels: Sequence[str]) -> None:
-        super().__init__(column, levels)
-        self.column, self.levels = column, levels
+    def __init__(self, feature: Feature, levels: Sequence[str]) -> None:
+        super().__init__(feature, levels)
+        self.feature, self.levels = feature, levels
 
     def __str__(self) -> str:
-        return (
-            f"Column {self.column!r} has values that training never saw "
-            f"({listed(self.levels, 3)}). "
-            "They count as missing."
+        message = (
+            f"Column {self.feature.name!r} has values that training never saw "
+            f"({listed(self.levels, 3)}). They count as missing."
         )
+        for level in self.levels:
+            if known := self.feature.known.look_alike(level):
+                return (
+                    f"{message} {level!r} differs from training's {known!r} only in letter case, "
+                    "a full stop or Unicode form. If they mean the same, spell it as training did."
+                )
+        return message

@@ -1,10 +1,16 @@
 """How a cell finds its own among the values of a category."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
 
 from rareodds._core.spelling import number_in
+
+
+def folded(text: str) -> str:
+    """Text without its letter case, a last full stop, or its Unicode form."""
+    return unicodedata.normalize("NFKC", text).casefold().rstrip(".")
 
 
 class Levels:
@@ -26,6 +32,14 @@ class Levels:
                 return {}
             numbers[number] = at
         return numbers
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        return {folded(text): text for text in self.by_text}
+
+    def look_alike(self, text: str) -> str | None:
+        """The value that a reader would take this text for, though it doesn't match."""
+        return self._by_folded.get(folded(text))
 
     def position(self, text: str) -> int | None:
         """None for a value that is not among them."""

@@ -65,7 +65,7 @@ class RecordReader:
         news: dict[str, set[str]] = {}
         rows = [self._row(record, at, news) for at, record in enumerate(records)]
         if news and report:
-            _warn(news)
+            _warn(self._features, news)
         return rows
 
     def _row(self, record: Record, at: int, news: dict[str, set[str]]) -> list[float]:
@@ -123,11 +123,11 @@ def _category(feature: Feature, text: str, news: dict[str, set[str]]) -> Sequenc
     return (math.nan if at is None else float(at),)
 
 
-def _warn(news: dict[str, set[str]]) -> None:
+def _warn(features: Sequence[Feature], news: dict[str, set[str]]) -> None:
     """A feature with no new level is there for a new gap."""
-    for name, levels in news.items():
-        if levels:
-            warnings.warn(NewLevelsWarning(name, sorted(levels)), stacklevel=2)
+    for feature in features:
+        if levels := news.get(feature.name):
+            warnings.warn(NewLevelsWarning(feature, sorted(levels)), stacklevel=2)
     if gaps := [name for name, levels in news.items() if not levels]:
         warnings.warn(NewGapsWarning(gaps), stacklevel=2)
 

@@ -142,7 +142,7 @@ class Schema:
             source = [part for parts, _ in encoded for part in parts]
             for feature, (_, new) in zip(self.features, encoded, strict=True):
                 if new and report:
-                    warnings.warn(NewLevelsWarning(feature.name, new), stacklevel=2)
+                    warnings.warn(NewLevelsWarning(feature, new), stacklevel=2)
         return self.without_new_gaps(source, report)
 
     def rows_of(self, columns: Sequence[Sequence[Any]]) -> Any:

@@ -1,7 +1,6 @@
 """Findings about columns: ids, stray spellings, and columns that give the label away."""
 
 import re
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from rareodds._core.sampling import spread_of_each
 from rareodds._core.types import Bools, Floats
 from rareodds._features import frames
 from rareodds._features.feature import Feature
+from rareodds._features.levels import folded
 from rareodds._features.schema import Schema
 
 # Enough to see a leak or an id, and few enough to cost nothing beside the fit.
@@ -57,7 +57,7 @@ def _spelled_twice(feature: Feature) -> tuple[str, str] | None:
     seen: dict[str, str] = {}
     # Among many values, such as ids, letter case may well count.
     for level in feature.levels if feature.complete else ():
-        first = seen.setdefault(unicodedata.normalize("NFKC", level).casefold().rstrip("."), level)
+        first = seen.setdefault(folded(level), level)
         if first != level:
             return first, level
     return None

@@ -116,7 +116,7 @@ def once_per_column(observer: Observer) -> Iterator[None]:
     seen = set()
 
     def show(message: Any, *_: Any, **__: Any) -> None:
-        key = message.column if isinstance(message, NewLevelsWarning) else str(message)
+        key = message.feature.name if isinstance(message, NewLevelsWarning) else str(message)
         if key not in seen:
             seen.add(key)
             observer.note(f"warning: {message}")
