@@ -73,9 +73,9 @@ def test_categories_keep_their_codes_and_new_ones_count_as_missing(make_frame, l
 def test_a_new_level_that_looks_like_a_known_one_is_named_beside_it(spelling, table):
     schema = Schema.fit(pd.DataFrame({"city": ["Bern", "Zürich"] * 2}), ["city"])
     with pytest.warns(UserWarning, match=f"{spelling!r} differs from training's 'Zürich'"):
-        schema.transform(table([{"city": "Basel"}, {"city": spelling}]))
+        schema.encode(table([{"city": "Basel"}, {"city": spelling}]), report=True)
     with pytest.warns(UserWarning, match=r"'Basel'.*count as missing\.$"):
-        schema.transform(table([{"city": "Basel"}]))
+        schema.encode(table([{"city": "Basel"}]), report=True)
 
 
 def test_whole_numbers_are_one_category_however_they_are_stored():
