@@ -54,6 +54,7 @@ EDITS = {
     "a third class as the event": lambda manifest, _: manifest.update(event=2),
     "a curve with no slope": lambda manifest, _: manifest["curve"].pop("a"),
     "a falling curve": lambda manifest, _: manifest["curve"].update(a=-1),
+    "a negative alert rate": lambda manifest, _: manifest["decision"].update(alert_rate=-1),
     "labels cut short": lambda manifest, _: manifest["classes"].update(dtype="<U1"),
 }
 
@@ -64,6 +65,13 @@ def test_an_edit_that_makes_no_sense_exits_2_before_native_code_runs(edit, monke
     EDITS[edit](manifest, members)
     rewrite(manifest, members)
     monkeypatch.delattr(lgb, "Booster")
+    assert "is damaged at its contents" in run("info", "m", code=2).err
+
+
+def test_a_recalibration_that_lacks_a_figure_exits_2():
+    manifest, members = archive.read_archive(RELEASED / "format-2-recalibrated.rareodds")
+    del manifest["recalibrations"][0]["after"]["calibration_slope"]
+    rewrite(manifest, members)
     assert "is damaged at its contents" in run("info", "m", code=2).err
 
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert
 
 from rareodds._core.decision import Decision
 from rareodds._core.results import Finding
@@ -208,12 +208,31 @@ class LogisticManifest(BoostedManifest, tag="Logistic"):
     pass
 
 
+class DecisionRanges(Struct):
+    """What the numbers of a `Decision` can be."""
+
+    threshold: Probability | None
+    tp: NonNegative
+    fp: NonNegative
+    fn: NonNegative
+    tn: NonNegative
+    accuracy: Probability
+    precision: Probability
+    recall: Probability
+    specificity: Probability
+    f1: Probability
+    alert_rate: Probability
+
+
 class DecidingManifest(Manifest):
     event: Literal[0, 1]
     rule: dict[str, Any]
     threshold: Probability | None
     decision: Decision
     findings: list[Finding]
+
+    def __post_init__(self) -> None:
+        convert(self.decision, DecisionRanges, from_attributes=True)
 
 
 class CalibratorManifest(DecidingManifest, tag="Calibrator"):

@@ -90,6 +90,10 @@ class Recalibration(Result):
     before: dict[str, float | None]
     after: dict[str, float | None]
 
+    def __post_init__(self) -> None:
+        if self.before.keys() != self.after.keys():
+            raise ValueError("a recalibration has other figures before than after")
+
     def __repr__(self) -> str:
         what = "the level alone" if self.method == "level" else f"a new {self.method} curve"
         where = f" of {self.data}" if self.data else ""
