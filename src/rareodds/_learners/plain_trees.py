@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
@@ -18,7 +17,8 @@ ZERO = 1.0000000180025095e-35
 _LARGEST_LEAF = 1e100
 
 
-class Missing(IntEnum):
+# No enum: NumPy looks up attributes on one in Python, and swallows a Ctrl-C that comes meanwhile.
+class Missing:
     """Which values a split on numbers sends to its default side. The numbers are LightGBM's."""
 
     #: None: the feature had no gaps in training, and NaN is read as 0.
