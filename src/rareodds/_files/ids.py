@@ -32,6 +32,16 @@ def as_text(values: pa.Array, name: str, what: str) -> pa.Array:
     return spelled(values)
 
 
+def whole_ids(values: pa.Array, cells: pa.Array) -> pa.Array:
+    """Ids that a text file spells like 12.0 or 1,200 as whole numbers, and others as they are."""
+    if not (pa.types.is_floating(values.type) and is_text(cells.type)):
+        return values
+    # A spreadsheet's 1.23457E+11 has lost digits, and so has a float from 2**53 on.
+    rounded = pc.or_(pc.match_substring_regex(cells, "[eE]"), pc.greater(pc.abs(values), 2**53 - 1))
+    unfit = pc.or_(rounded, pc.not_equal(pc.floor(values), values))
+    return values if unfit.true_count else values.cast(pa.int64())
+
+
 def by_id(ids: pa.Array, name: str, purpose: str, seed: int, incoming: Rate) -> Floats:
     """A number in [0, 1) for each id. Whole numbers are written in decimal, and text as it is."""
     kind = ids.type.value_type if pa.types.is_dictionary(ids.type) else ids.type

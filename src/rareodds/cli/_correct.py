@@ -24,5 +24,7 @@ def correct(
         file = reading.file(data, observer)
         done = correct_file(file, Output(out, excel), score, trained_keep_rate, scale, columns)
     note_findings(done.findings)
-    line = f"Corrected {done.rows:,} scores. Their mean is now {done.mean_probability:.4g}."
+    line = f"Corrected {done.rows:,} scores."
+    if done.mean_probability is not None:
+        line += f" Their mean is now {done.mean_probability:.4g}."
     say_written(out, line, done, json)

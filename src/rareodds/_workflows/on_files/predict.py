@@ -43,7 +43,8 @@ class CorrectSummary(Result):
     """What was corrected."""
 
     rows: int
-    mean_probability: float
+    #: None if there are no rows.
+    mean_probability: float | None
     findings: list[Finding] = unlisted()
 
 
@@ -111,7 +112,8 @@ def correct_file(
         copier = Copier(table, output, {"probability": pa.float64()}, picks)
         totals = _copy(copier, [name, *rate.typed], rate.raw, added)
     findings = trained_rate_findings(np.array(list(extremes))) if rate.typed else []
-    return CorrectSummary(totals["rows"], totals["probability"] / max(totals["rows"], 1), findings)
+    mean = totals["probability"] / totals["rows"] if totals["rows"] else None
+    return CorrectSummary(totals["rows"], mean, findings)
 
 
 def _copy(

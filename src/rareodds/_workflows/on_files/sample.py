@@ -17,7 +17,7 @@ from rareodds._export.sql.dialects import dialect_named
 from rareodds._export.sql.sampling import SampleQuery
 from rareodds._files.copying import Copier
 from rareodds._files.data_file import DataFile
-from rareodds._files.ids import by_id
+from rareodds._files.ids import by_id, whole_ids
 from rareodds._files.labelled import LabelledTable
 from rareodds._files.labels import UNLABELLED
 from rareodds._files.options import Roles
@@ -96,8 +96,9 @@ def _stream(
 ) -> int:
     column, before = labelled.column, labelled.rate
     rates = [keep, *([before] if before else [])]
-    typed = [name for rate in rates for name in rate.typed] + ([identifier] if identifier else [])
-    raw = [labelled.target, *(name for rate in rates for name in rate.raw)]
+    ids = [identifier] if identifier else []
+    typed = [*(name for rate in rates for name in rate.typed), *ids]
+    raw = [labelled.target, *ids, *(name for rate in rates for name in rate.raw)]
     written = 0
     with copier.writing() as write:
         for batch in copier.batches(typed, raw):
@@ -112,8 +113,9 @@ def _stream(
                 if identifier is None:
                     number = by_key(positions, "sample", seed, incoming)
                 else:
-                    ids = batch.typed[identifier].combine_chunks()
-                    number = by_id(ids, identifier, "sample", seed, incoming)
+                    values, cells = batch.typed[identifier], batch.raw[identifier]
+                    own = whole_ids(values.combine_chunks(), cells.combine_chunks())
+                    number = by_id(own, identifier, "sample", seed, incoming)
             kept = np.flatnonzero(y | (number < rate))
             write(batch.take(kept), {KEEP_RATE: np.broadcast_to(rate * incoming, len(y))[kept]})
             written += len(kept)
