@@ -84,6 +84,31 @@ def test_numbers_become_categories_only_with_a_warning(frame, column, change, to
     assert "read as categories" not in fit(frame, "--categorical", column).err
 
 
+def test_a_spreadsheets_serial_dates_are_pointed_out(frame):
+    serial = (pd.to_datetime(frame["day"]) - pd.Timestamp("1899-12-30")).dt.days
+    assert re.search("'day' is read as numbers.*serial dates", fit(frame.assign(day=serial)).err)
+    assert "serial" not in fit(frame.assign(day=serial), "--numeric", "day").err
+    assert "serial" not in fit(frame.assign(salary=serial, day=serial - serial.min())).err
+
+
+def test_whole_ids_draw_the_same_rows_however_they_are_spelled(frame):
+    def sample(spelling, code=0):
+        frame.assign(id=[spelling.format(n) for n in range(2000)]).to_csv("t.csv", index=False)
+        flags = ("--target", "y", "--keep", 0.3, "--id", "id", "--out", "s.csv")
+        done = run("sample", "t.csv", *flags, code=code)
+        return done.err if code else pd.read_csv("s.csv")["amount"].tolist()
+
+    assert sample("{}.0") == sample("{:,}") == sample("{}")
+    for spelling in ("{}.5", "1.{:05}E+11", "9007199254{:06}999.0"):
+        assert "holds floats" in sample(spelling, code=2)
+
+
+def test_no_scores_have_no_mean():
+    Path("t.csv").write_text("id,score\n")
+    done = run("correct", "t.csv", *CORRECT, "--out", "p.csv", "--json")
+    assert (done.json["rows"], done.json["mean_probability"]) == (0, None)
+
+
 def test_padded_amounts_and_strings_in_parquet_give_the_clean_result(frame):
     clean = fit(frame).json
     assert clean["columns"] == {"amount": "number", "day": "datetime", "stars": "number"}

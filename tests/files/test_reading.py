@@ -1,4 +1,5 @@
 import bz2
+import csv
 import datetime as dt
 import gzip
 import json
@@ -101,6 +102,11 @@ def test_shift_jis_even_where_it_starts_late():
     assert read(text.encode("cp932"))["shop"][-1] == "東京都の店舗"
 
 
+def test_shift_jis_in_the_header_alone():
+    text = "店舗,金額,不正\n" + "".join(f"{n},{n * 0.37:.2f},0\n" for n in range(3000))
+    assert list(read(text.encode("cp932"))) == ["店舗", "金額", "不正"]
+
+
 def test_a_long_preamble_is_passed_over():
     preamble = "Terms of use\nSee the licence, please\nv1\n" * 12
     assert read(preamble + HEADER + BODY * 20) == read(HEADER + BODY * 20)
@@ -140,6 +146,34 @@ def test_backslashes_that_escape_nothing_stay():
     assert read("path,n\n\\\\host\\new,1\nC:\\temp,2\n")["path"] == ["\\\\host\\new", "C:\\temp"]
     escaped = "t,n\n" + "a,1\n" * 300 + '"a \\"b\\"",1\nC:\\new,\\N\n'
     assert [column[-2:] for column in read(escaped).values()] == [['a "b"', "C:\\new"], [1, None]]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("before", [0, 100_000])
+def test_a_quotation_at_the_start_of_a_cell_keeps_its_marks(delimiter, before):
+    cells = ['"Hi" she said', '"a ""b"" c"', '5" wide']
+    lines = [f"{cell}{delimiter}1\n" for cell in ["a"] * before + cells]
+    said = read(f"said{delimiter}n\n" + "".join(lines))["said"]
+    assert said[before:] == ['"Hi" she said', 'a "b" c', '5" wide']
+
+
+def test_any_cells_that_a_csv_writer_quotes_come_back():
+    rng, pieces = random.Random(0), ['"', '""', ",", "\n", " b", "c"]
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL) * 20:
+        texts = ["".join(rng.choices(pieces, k=rng.randrange(6))) + "z" for _ in range(8)]
+        with Path("t.csv").open("w", newline="") as file:
+            csv.writer(file, quoting=quoting).writerows([("n", "text"), *enumerate(texts)])
+        assert read(None, "t.csv")["text"] == [text.strip() for text in texts]
+
+
+def test_a_row_is_blank_only_if_its_far_columns_are_too():
+    filled = "1," * 29 + "1\n"
+    rows = filled * 100_000 + "," * 29 + "\n" + "," * 29 + "7\n" + filled
+    Path("t.csv").write_text(",".join(f"c{at}" for at in range(30)) + "\n" + rows)
+    with open_table("t.csv") as table:
+        for _ in range(2):
+            cells = pa.concat_tables(batch.raw for batch in table.batches([], ["c0"]))["c0"]
+            assert cells[99_999:].to_pylist() == ["1", "", "1"]
 
 
 def test_a_last_row_that_is_merely_called_total_is_a_row():
@@ -240,6 +274,7 @@ BROKEN = {
     "line 9, a quote in row 6": MANY.replace("\n3,2,x", '\n\n3,2,"x\ny"').replace(
         "\n5,2,x", '\n5,2,"a "b" c"'
     ),
+    "line 5002, a quote in row 5,001": MANY + '1,2,"Hi, you" she said\n',
     "line 5002, row 5,001 repeats the header": MANY + "\ufeff" + MANY,
     "line 5002, row 5,001 is a row of totals": MANY + "Total,10000,\n",
     "line 222 takes the next 40": MANY.replace("\n220,2,x", '\n220,2,"').replace(

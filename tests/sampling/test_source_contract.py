@@ -193,6 +193,17 @@ def test_values_are_counted_in_all_rows_by_the_parts_of_the_sample(
     assert role != "time" or rows.sort_values("time")["part"].is_monotonic_increasing
 
 
+def test_an_informed_sample_comes_with_the_counts_of_all_rows(source_of, table):
+    ads = simulate_ads(len(table), 0, ads=300)[0]["ad"]
+    source = source_of(table[["a", "y"]].assign(ad=ads))
+    settings, learner = settings_of(keep=0.1), as_learner(None)
+    sample = draw(source, learner, settings)
+    assert sample.pilot is not None
+    counts = source.count_values(source.schema(learner, sample), ["ad"], sample, settings)
+    own = counts.columns["ad"]
+    assert dict(zip(own.values, own.weight.sum(axis=1), strict=True)) == dict(ads.value_counts())
+
+
 def test_a_column_of_ids_is_learnt(source_of):
     X, y, _ = simulate_ads(40_000, 0, ads=300)
     model = fit(source_of(X.assign(y=y)), as_learner(None), settings_of(keep=0.1)).model

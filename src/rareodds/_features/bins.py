@@ -167,7 +167,8 @@ def _seen_once(feature: Feature, column: Column, some: PopulationRows) -> Array:
     if feature.rates is None or some.rows.groups is not None:
         # The sample is all there is to go by, which can only overstate it. A group counts once.
         unit = np.arange(len(at)) if some.rows.groups is None else some.rows.groups
-        units = np.bincount(np.unique([at + 1, unit], axis=1)[0])
+        span = unit.max() + 1
+        units = np.bincount(np.unique((at + 1) * span + unit) // span)
         return np.asarray(units[at + 1] == 1)
     own = some.rows.population_weight() / some.weight.sum()
     return np.asarray(feature.rates.share[at] < 1.5 * own)

@@ -140,4 +140,5 @@ def _dictionary(series: Any) -> tuple[Ints, list[Any]]:
     if pa.types.is_null(values.type):
         return np.full(len(values), -1), []
     coded = values.dictionary_encode()
-    return coded.indices.cast(pa.int64()).fill_null(-1).to_numpy(), coded.dictionary.to_pylist()
+    codes = coded.indices.cast(pa.int64()).fill_null(-1) if coded.null_count else coded.indices
+    return codes.to_numpy().astype(np.intp, copy=False), coded.dictionary.to_pylist()

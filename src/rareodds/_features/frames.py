@@ -177,8 +177,10 @@ def _series_like(like: Any, values: list[Any]) -> Any:
 
 def named_columns(X: Any, names: Iterable[str]) -> dict[str, Any]:
     """Those of the named columns that X has."""
-    frame = as_frame(X)
-    return {} if frame is None else {name: frame[name] for name in names if name in frame.columns}
+    if (frame := as_frame(X)) is None:
+        return {}
+    present = set(frame.columns)
+    return {name: frame.get_column(name) for name in names if name in present}
 
 
 def column_or_values(X: Any, given: Any) -> Any:

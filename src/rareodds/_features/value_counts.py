@@ -63,26 +63,43 @@ class RowsToCount:
 def count_values(
     read: Callable[[], Iterable[RowsToCount]], names: Sequence[str], parts: int
 ) -> dict[str, ValueCounts]:
-    """Count in one pass, or in two if a column has too many values.
+    """Count these columns in the rows that `read` gives."""
+    counting = Counting(names, parts)
+    for batch in read():
+        counting.add(batch)
+    return counting.finished(read)
 
-    The values that are then kept are those with the lowest random number in any of their rows.
-    That favours the common ones, and depends on neither the labels nor the batches.
-    """
-    counters = {name: _Counter(parts) for name in names}
 
-    def one_pass(active: dict[str, _Counter]) -> None:
-        for batch in read():
-            for column in batch.columns:
-                if column.name in active:
-                    active[column.name].add(column, batch)
+class Counting:
+    """The counts of some columns, while their rows pass by."""
 
-    one_pass(counters)
-    for counter in counters.values():
-        counter.shed()
-    # A value that was shed and came back has lost its earlier rows.
-    if again := {n: c.restarted() for n, c in counters.items() if not c.complete}:
-        one_pass(again)
-    return {name: counter.result() for name, counter in (counters | again).items()}
+    def __init__(self, names: Sequence[str], parts: int) -> None:
+        self.names = list(names)
+        self._counters = {name: _Counter(parts) for name in names}
+
+    def add(self, batch: RowsToCount) -> None:
+        """Count further rows."""
+        _add(self._counters, batch)
+
+    def finished(self, read: Callable[[], Iterable[RowsToCount]]) -> dict[str, ValueCounts]:
+        """The counts. If a column has too many values, `read` must give the same rows again.
+
+        The values that are then kept are those with the lowest random number in any of their rows.
+        That favours the common ones, and depends on neither the labels nor the batches.
+        """
+        for counter in self._counters.values():
+            counter.shed()
+        # A value that was shed and came back has lost its earlier rows.
+        if again := {n: c.restarted() for n, c in self._counters.items() if not c.complete}:
+            for batch in read():
+                _add(again, batch)
+        return {name: counter.result() for name, counter in self._counters.items()}
+
+
+def _add(counters: dict[str, "_Counter"], batch: RowsToCount) -> None:
+    for column in batch.columns:
+        if column.name in counters:
+            counters[column.name].add(column, batch)
 
 
 class _Counter:

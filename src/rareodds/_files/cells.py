@@ -15,6 +15,9 @@ Kind = Literal["empty", "boolean", "integer", "float", "date", "datetime", "text
 
 DATES = ("date", "datetime")
 
+_EMPTY = pa.scalar("")
+_USUAL_GAPS = pa.array(["", "NA", "?"])
+
 ARROW_TYPES = {
     "empty": pa.float64(),
     "boolean": pa.bool_(),
@@ -66,12 +69,12 @@ def convert(cells: pa.Array, kind: Kind, style: str) -> tuple[pa.Array, pa.Array
     """Convert text. Returns the values, and a mask of the cells that don't fit, if any."""
     if kind == "text":
         trimmed = pc.utf8_trim_whitespace(cells)
-        return pc.if_else(pc.equal(trimmed, ""), None, trimmed), None
+        return numbers.nulled(trimmed, pc.equal(trimmed, _EMPTY)), None
     target = ARROW_TYPES[kind]
     if kind == "integer" or (kind == "float" and style != ","):
         if (quick := numbers.parse_plain(cells, target)) is not None:
             return quick, None
-        gaps = pc.if_else(pc.is_in(cells, pa.array(["", "NA", "?"])), None, cells)
+        gaps = numbers.nulled(cells, pc.is_in(cells, _USUAL_GAPS))
         if (quick := numbers.parse_plain(gaps, target)) is not None:
             return quick, None
     cells = numbers.tidy(cells)
@@ -103,7 +106,8 @@ def is_text(kind: pa.DataType) -> bool:
 
 def spelled(values: pa.Array) -> pa.Array:
     """A column of any type as strings. Nested values become JSON."""
-    kind = values.type
+    if (kind := values.type) == pa.string():
+        return values
     if pa.types.is_timestamp(kind):
         return pc.replace_substring_regex(values.cast(pa.string()), r"\.0+(Z|[-+]\d+)?$", r"\1")
     if isinstance(kind, pa.BaseExtensionType) and kind != pa.uuid():

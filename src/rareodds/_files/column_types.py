@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +20,7 @@ from rareodds._files.odd_cells import (
     mostly,
     remedy,
     why_a_category,
+    why_no_date,
 )
 from rareodds._files.options import Habits, ReadOptions
 from rareodds._files.sources import Source
@@ -83,6 +85,7 @@ class ColumnTypes:
             else:
                 self._watched[name] = set(reading.evidence)
                 self._reconsider(name)
+                self.notes |= {name: note} if (note := why_no_date(name, reading)) else {}
 
     def kind(self, name: str) -> Kind | None:
         """What a column of text holds, as far as it has been read. None if the file types it."""
@@ -124,16 +127,20 @@ class ColumnTypes:
         own = [name for name in names if name in self._untyped]
         return {name: self._style(name) or (*self._reading(name).styles, "")[0] for name in own}
 
+    def attempt(self, name: str, raw: pa.Array, style: str) -> tuple[pa.Array, pa.Array | None]:
+        """The cells in their column's present type, and a mask of those that don't fit, if any."""
+        kind, raw = self.kind(name), cells.spelled(raw)
+        assert kind is not None
+        return cells.convert(raw if kind == "text" else self._without_missing(raw), kind, style)
+
     def convert(self, name: str, raw: pa.Array, style: str, start: int) -> tuple[pa.Array, bool]:
         """Type the cells that start at this row. Also says whether the pass has become void."""
         kind, before = self.kind(name), self._reading(name)
         assert kind is not None
         raw = cells.spelled(raw)
-        if kind != "text":
-            raw = self._without_missing(raw)
-        elif name in self._watched and len(self._watched[name]) < 2 * _HEAD_CELLS:
+        if kind == "text" and name in self._watched and len(self._watched[name]) < 2 * _HEAD_CELLS:
             self._watched[name].update(filter(None, _spread(raw, _LATER_CELLS)))
-        values, bad = cells.convert(raw, kind, style)
+        values, bad = self.attempt(name, raw, style)
         if bad is None and kind == "float" and name in self.copied and loses_digits(raw, values):
             self._as_category(name, None)
             return values, True
@@ -263,7 +270,7 @@ class ColumnTypes:
 
 def _spread(raw: pa.Array, count: int) -> list[str | None]:
     """Cells from all over a batch, since a sorted file's first rows are all alike."""
-    return list(raw[:: len(raw) // count + 1].to_pylist())
+    return list(raw.take(np.arange(0, len(raw), len(raw) // count + 1)).to_pylist())
 
 
 def _alike(first: Kind, second: Kind | None) -> bool:

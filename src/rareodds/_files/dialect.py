@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -37,19 +38,36 @@ class CsvDialect:
     #: In ARFF and KEEL, the columns that are categories. None for any other file.
     nominal: tuple[str, ...] | None = None
 
+    @property
+    def one_line_cells(self) -> str:
+        """A pattern for lines in which every quoted cell is closed, and ends there."""
+        q, ends = self.quote, self._cell_ends
+        cell = rf"(?:{q}(?:[^{q}\r\n]|{q}{q})*{q} *|[^{q}{ends}][^{ends}]*)?"
+        return rf"\A{cell}(?:[{ends}]{cell})*\z"
+
+    @property
+    def quotation(self) -> re.Pattern[str]:
+        """Finds a cell such as `"Hi" she said`, whose quotes are part of its text."""
+        q, ends = self.quote, self._cell_ends
+        words, rest = rf"{q}[^{q}\\{ends}]+{q}", rf"(?!{q})[^{ends}]*[^ {q}{ends}] *"
+        return re.compile(rf"(?<![^{ends}]){words}{rest}(?![^{ends}])")
+
+    @property
+    def _cell_ends(self) -> str:
+        return rf"\x{ord(self.delimiter):02x}\r\n"
+
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         """Python's parser, which is slower than Arrow's but knows each row's line."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
-        marks: Any = {
-            "delimiter": self.delimiter,
-            "quotechar": self.quote,
-            "escapechar": self.escape,
-        }
+        q = self.quote
+        requote = partial(self.quotation.sub, lambda cell: q + cell[0].replace(q, q + q) + q)
+        lines = (requote(line) if q in line else line for line in lines)
         lines = (line.strip() + "\n" for line in lines) if self.aligned else lines
         if self.escape:
             # Only a quote, the delimiter and itself are escaped. C:\new and \N stay as they are.
             literal = re.compile(rf"(\\[\\'\"{re.escape(self.delimiter)}])|\\")
             lines = (literal.sub(lambda m: m[1] or "\\\\", line) for line in lines)
+        marks: Any = {"delimiter": self.delimiter, "quotechar": q, "escapechar": self.escape}
         return csv.reader(lines, skipinitialspace=self.aligned, strict=strict, **marks)
 
     def is_no_row(self, line: str) -> bool:

@@ -17,6 +17,8 @@ from rareodds._files.sources import Source
 
 #: The rows by which a layout is judged.
 HEAD_ROWS = 200
+#: The first columns, by which a repeated header or a row of totals is told.
+TELLING_COLUMNS = 20
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|totale|totaal|合計|总计|合计):?")
 
 
@@ -110,12 +112,11 @@ def _refuse_second_header(rows: Sequence[Sequence[str]], label: str) -> None:
 
 def refuse_odd_rows(source: Source, columns: Sequence[pa.Array], start: int, is_last: bool) -> None:
     """Name a repeated header among the rows from `start` on, or totals at the file's end."""
-    texts = [
-        (n.strip(), c) for n, c in zip(source.header, columns, strict=True) if c.type == pa.string()
-    ]
+    pairs = zip(source.header, columns[:TELLING_COLUMNS], strict=False)
+    texts = [(name.strip(), cells) for name, cells in pairs if cells.type == pa.string()]
     if len(columns) < 2 or not texts or not len(columns[0]):
         return
-    named = [(name, cells) for name, cells in texts[:20] if name]
+    named = [(name, cells) for name, cells in texts if name]
     if len(named) > 1 and (row := _repeated_header(named)) is not None:
         raise InputError(
             f"In {source.label}, {source.place(start + row)} repeats the header.",

@@ -76,7 +76,12 @@ def tidy(cells: pa.Array) -> pa.Array:
     ):
         if pc.any(pc.and_(pc.starts_with(cells, start), pc.ends_with(cells, end))).as_py():
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    return pc.if_else(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)), None, cells)
+    return nulled(cells, pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)))
+
+
+def nulled(values: pa.Array, gaps: pa.Array) -> pa.Array:
+    """The values with nulls in these places. Most batches have none, and are not copied."""
+    return pc.if_else(gaps, None, values) if gaps.true_count else values
 
 
 def parse_plain(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
@@ -88,7 +93,7 @@ def parse_plain(cells: pa.Array, kind: pa.DataType) -> pa.Array | None:
     if pa.types.is_integer(kind):
         padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
         return None if pc.any(padded).as_py() else parsed
-    return pc.if_else(pc.is_nan(parsed), None, parsed)
+    return nulled(parsed, pc.is_nan(parsed))
 
 
 def parse(cells: pa.Array, kind: pa.DataType, decimal: str) -> tuple[pa.Array, pa.Array]:

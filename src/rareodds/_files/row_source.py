@@ -14,7 +14,7 @@ from rareodds._core.rules import Rule
 from rareodds._features import frames
 from rareodds._features.columns import Column
 from rareodds._features.schema import Schema
-from rareodds._features.value_counts import RowsToCount, SampleCounts, count_values
+from rareodds._features.value_counts import Counting, RowsToCount, SampleCounts, count_values
 from rareodds._files.labelled import LabelledTable
 from rareodds._files.rule_columns import check_rule_columns
 from rareodds._files.table import Table
@@ -40,6 +40,7 @@ class FileRows(RowSource):
 
     def __init__(self, labelled: LabelledTable, columns: list[str], memory: str | None) -> None:
         self._labelled, self._columns, self._memory = labelled, columns, memory
+        self._counting: Counting | None = None
         column = labelled.count()
         self.labels = column.labels.as_pair()
         self.census = Census(column.positives, column.negatives, labelled.single_rate)
@@ -59,12 +60,7 @@ class FileRows(RowSource):
         wanted = census.positives * rates[0], census.negatives * rates[1]
         sparsest = _SPARSEST if self._labelled.table.source.skips else 1
         for every in dict.fromkeys([min(int(1 / max(rates)), sparsest), 1]):
-            parts = []
-            for chunk in self._chunks(settings.rule, every):
-                rate = every * np.where(chunk.rows.y, *rates)
-                drawn = by_key(chunk.keys, "pilot", settings.seed) < rate
-                parts.append(chunk.take(np.flatnonzero(drawn)))
-            chosen = Chunk.joined(parts)
+            chosen = Chunk.joined(list(self._drawn(rates, every, settings.seed)))
             found = chosen.rows.positives, len(chosen.rows) - chosen.rows.positives
             if all(0.5 < have / want < 2 for have, want in zip(found, wanted, strict=True)):
                 break
@@ -72,7 +68,13 @@ class FileRows(RowSource):
 
     def sift(self, sieve: Sieve, settings: Settings) -> Sample:
         reservoir = Reservoir(sieve)
+        # The fit will ask for the counts of the pilot's categories. This saves it a pass.
+        categories = [f.name for f in sieve.pilot.schema.categories] if sieve.pilot else []
+        parts = Parts.plan(settings.seed, self.census.event_times, gap=0.0)
+        self._counting = Counting(categories, parts.count)
         for chunk in self._chunks(settings.rule):
+            if categories:
+                self._counting.add(self._to_count(chunk, categories, settings))
             first = by_key(chunk.keys, "fit", settings.seed)
             second = by_key(chunk.keys, "spare", settings.seed) if sieve.spare else first
             # Until the pilot has scored a row, only the cap can rule it out.
@@ -91,15 +93,18 @@ class FileRows(RowSource):
         def read() -> Iterator[RowsToCount]:
             for part in self._labelled.parts(names):
                 chunk = Chunk(part.positions, part.rows, part.batch.typed).with_weight()
-                cells = frames.named_columns(chunk.X, names)
-                columns = [Column(name, values) for name, values in cells.items()]
-                rows = self._with_parts(chunk, settings)
-                yield RowsToCount.of(columns, rows, chunk.keys, settings.seed)
+                yield self._to_count(chunk, names, settings)
 
         parts = self._parts(sample.rows, settings)
         assert sample.rows.part is not None
-        counts = count_values(read, names, parts.count)
-        return SampleCounts(counts, sample.rows.part, parts)
+        counted, self._counting = self._counting, None
+        if counted is not None and counted.names == names:
+            return SampleCounts(counted.finished(read), sample.rows.part, parts)
+        return SampleCounts(count_values(read, names, parts.count), sample.rows.part, parts)
+
+    def _to_count(self, chunk: Chunk, names: list[str], settings: Settings) -> RowsToCount:
+        columns = [Column(*each) for each in frames.named_columns(chunk.X, names).items()]
+        return RowsToCount.of(columns, self._with_parts(chunk, settings), chunk.keys, settings.seed)
 
     def _parts(self, rows: Rows, settings: Settings) -> Parts:
         return Parts.plan(settings.seed, self.census.event_times, settings.gap_for(rows))
@@ -109,8 +114,16 @@ class FileRows(RowSource):
             chunk.rows, part=self._parts(chunk.rows, settings).of(chunk.rows, chunk.keys)
         )
 
-    def _chunks(self, rule: Rule | float, every: int = 1) -> Iterator[Chunk]:
-        for part in self._labelled.parts(self._columns, every=every):
+    def _drawn(self, rates: tuple[float, float], every: int, seed: int) -> Iterator[Chunk]:
+        """The pilot's rows. They are few, so the cells of the others stay text."""
+        for part in self._labelled.parts(raw=self._columns, every=every):
+            drawn = by_key(part.positions, "pilot", seed) < every * np.where(part.rows.y, *rates)
+            chunk = Chunk(part.positions, part.rows, part.batch.raw.select(self._columns))
+            chunk = chunk.take(np.flatnonzero(drawn)).with_weight()
+            yield replace(chunk, X=self._labelled.table.typed(chunk.X))
+
+    def _chunks(self, rule: Rule | float) -> Iterator[Chunk]:
+        for part in self._labelled.parts(self._columns):
             check_rule_columns(rule, part)
             X = part.batch.typed.select(self._columns)
             yield Chunk(part.positions, part.rows, X).with_weight()

@@ -1,7 +1,7 @@
 """The one reader behind every command: any file as a stream of typed batches."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -129,9 +129,7 @@ class Table:
     ) -> Iterator[Batch]:
         """Stream the rows, within `retrying`. A source that skips gives one part in `every`."""
         typed, raw = list(dict.fromkeys(typed)), list(dict.fromkeys(raw))
-        if doubtful := self.types.doubtful(typed):
-            self.types.settle(doubtful, (columns for _, columns, _ in self._read(doubtful, 1)))
-        styles = self.types.styles(typed)
+        styles = self._styles(typed)
         names = list(dict.fromkeys([*typed, *raw]))
         changed, rows = False, 0
         for start, columns, done in self._read(names, every):
@@ -149,6 +147,22 @@ class Table:
             self.observer.rows(start + count, done)
         if self.types.review(rows) or changed:
             raise _Retyped
+
+    def typed(self, raw: pa.Table) -> pa.Table:
+        """Type a few rows that were picked from raw batches, within `retrying`."""
+        columns = dict(zip(raw.column_names, raw.columns, strict=True))
+        for name, style in self._styles(raw.column_names).items():
+            columns[name], bad = self.types.attempt(name, raw[name].combine_chunks(), style)
+            if bad is not None:
+                # Only all the rows can tell what such a cell makes of its column.
+                deque(self.batches(raw.column_names), 0)
+                raise AssertionError("a pass over a cell that doesn't fit ends in an exception")
+        return pa.table(columns)
+
+    def _styles(self, names: Sequence[str]) -> dict[str, str]:
+        if doubtful := self.types.doubtful(names):
+            self.types.settle(doubtful, (columns for _, columns, _ in self._read(doubtful, 1)))
+        return self.types.styles(names)
 
     @cached_property
     def _head(self) -> dict[str, pa.Array]:

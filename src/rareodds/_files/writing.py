@@ -158,7 +158,7 @@ def _lines(table: pa.Table, output: Output) -> pa.Buffer:
 
 def _cells(column: pa.ChunkedArray, output: Output) -> pa.Array:
     values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    kind, cells = values.type, values if values.type == pa.string() else spelled(values)
+    kind, cells = values.type, spelled(values)
     if pa.types.is_floating(kind) or pa.types.is_decimal(kind):
         cells = pc.replace_substring(cells, ".", ",") if output.decimal == "," else cells
     elif (output.excel or output.defuse) and not pa.types.is_primitive(kind):

@@ -1,0 +1,45 @@
+"""A text file's encoding, where the user names none."""
+
+import io
+import re
+from typing import Any
+
+from rareodds._core.errors import InputError
+
+# With every encoding to choose from, the detector mistakes a third of Windows-1252 files.
+_ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
+_BLOCK = 1 << 20
+_CELL = re.compile(rb"[^,;|\t\r\n]*[,;|\t\r\n]?")
+NAME_ENCODING = "name its encoding with --encoding, such as cp1250, cp1252, cp932 or gbk."
+
+
+def detect_encoding(stream: Any, label: str) -> tuple[str, list[str]]:
+    """The detector's answer, and a note that shows one cell unless that is UTF-8."""
+    import chardet
+
+    block = _first_telling_block(io.BufferedReader(stream))
+    # Among numbers, or if they repeat, the detector overlooks a few Japanese words.
+    sample = b"".join(dict.fromkeys(cell for cell in _CELL.findall(block) if _tells(cell)))
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        fix = f"Give a table in one of the formats that --help lists, or {NAME_ENCODING}"
+        raise InputError(f"{label} is not text, nor a format that can be read.", fix)
+    if encoding.lower().startswith("utf-8"):
+        return encoding, []
+    cells = re.split(r'[,;|"\t\r\n\ufeff]+', block.decode(encoding, "replace"))
+    cell = max(cells, key=lambda each: sum(not c.isascii() for c in each[:60]) + bool(each))
+    return encoding, [
+        f"{label} is not UTF-8, and is taken to be {encoding}. One cell then reads "
+        f"{cell[:60]!r}. If that is wrong, {NAME_ENCODING}"
+    ]
+
+
+def _first_telling_block(stream: io.BufferedReader) -> bytes:
+    """The detector reads only the start of what it is given, and a file's may be all ASCII."""
+    blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
+    return next(filter(_tells, blocks), b"")
+
+
+def _tells(text: bytes) -> bool:
+    """Plain ASCII reads the same in every encoding that it could be in."""
+    return not text.isascii() or b"\0" in text
