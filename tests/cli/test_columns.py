@@ -88,7 +88,7 @@ def test_a_spreadsheets_serial_dates_are_pointed_out(frame):
     serial = (pd.to_datetime(frame["day"]) - pd.Timestamp("1899-12-30")).dt.days
     assert re.search("'day' is read as numbers.*serial dates", fit(frame.assign(day=serial)).err)
     assert "serial" not in fit(frame.assign(day=serial), "--numeric", "day").err
-    assert "serial" not in fit(frame.assign(salary=serial, day=serial - serial.min())).err
+    assert "serial" not in fit(frame.assign(candidate=serial, day=serial - serial.min())).err
 
 
 def test_whole_ids_draw_the_same_rows_however_they_are_spelled(frame):

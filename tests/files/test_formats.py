@@ -29,7 +29,8 @@ ARFF = """% A comment, with commas
 %
 1,0.5,'a, b'
 2,?,c
-% Another
+% Another, 'with a quote
+%4,1.5,c
 3,2,?
 """
 KEEL = """@relation shops

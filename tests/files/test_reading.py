@@ -157,6 +157,20 @@ def test_a_quotation_at_the_start_of_a_cell_keeps_its_marks(delimiter, before):
     assert said[before:] == ['"Hi" she said', 'a "b" c', '5" wide']
 
 
+@pytest.mark.parametrize("blank", " \t")
+@pytest.mark.parametrize(
+    ("last", "cell"), [('"b\nc"', "b\nc"), ("'90s hits'", "'90s hits'"), ('"b" c', '"b" c')]
+)
+def test_blanks_after_a_closing_quote_change_nothing(blank, last, cell):
+    rows = f'1,"Ann Lee"{blank},"New York"{blank}\n' * 50 + f"1,{last},x\n"
+    assert read("n,name,city\n" + rows)["name"] == ["Ann Lee"] * 50 + [cell]
+
+
+def test_a_quoted_cell_right_after_a_byte_order_mark():
+    text = '"Smith, J",1\n"a\nb",2\n"Hi" she said,3\n'
+    assert read(text.encode("utf-8-sig"))["column0"] == ["Smith, J", "a\nb", '"Hi" she said']
+
+
 def test_any_cells_that_a_csv_writer_quotes_come_back():
     rng, pieces = random.Random(0), ['"', '""', ",", "\n", " b", "c"]
     for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL) * 20:
@@ -277,6 +291,9 @@ BROKEN = {
     "line 5002, a quote in row 5,001": MANY + '1,2,"Hi, you" she said\n',
     "line 5002, row 5,001 repeats the header": MANY + "\ufeff" + MANY,
     "line 5002, row 5,001 is a row of totals": MANY + "Total,10000,\n",
+    "row 41 is a row of totals": ",".join("abcdefghijklmnopqrstuvwxy")
+    + f"\nr{',a' * 23},1" * 40
+    + f"\nTotal{',-' * 23},40",
     "line 222 takes the next 40": MANY.replace("\n220,2,x", '\n220,2,"').replace(
         "\n260,2,x", '\n260,2,"'
     ),

@@ -20,6 +20,8 @@ from rareodds._files.options import MAX_LINE_BYTES, ReadOptions
 _SAMPLE = 30_000
 # The share of a table's first rows that have its width, whatever titles stand above it.
 _MOSTLY = 0.6
+# What may follow a closing quote. DOS ends a file with the last.
+_BLANKS = " \t\x1a"
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\{?)""")
 
 
@@ -42,25 +44,35 @@ class CsvDialect:
     def one_line_cells(self) -> str:
         """A pattern for lines in which every quoted cell is closed, and ends there."""
         q, ends = self.quote, self._cell_ends
-        cell = rf"(?:{q}(?:[^{q}\r\n]|{q}{q})*{q} *|[^{q}{ends}][^{ends}]*)?"
+        cell = rf"(?:{q}(?:[^{q}\r\n]|{q}{q})*{q}{self._padding}*|[^{q}{ends}][^{ends}]*)?"
         return rf"\A{cell}(?:[{ends}]{cell})*\z"
 
     @property
     def quotation(self) -> re.Pattern[str]:
         """Finds a cell such as `"Hi" she said`, whose quotes are part of its text."""
         q, ends = self.quote, self._cell_ends
-        words, rest = rf"{q}[^{q}\\{ends}]+{q}", rf"(?!{q})[^{ends}]*[^ {q}{ends}] *"
-        return re.compile(rf"(?<![^{ends}]){words}{rest}(?![^{ends}])")
+        words, rest = rf"{q}[^{q}\\{ends}]+{q}", rf"(?!{q})[^{ends}]*[^{_BLANKS}{q}{ends}]"
+        return re.compile(rf"(?<![^{ends}]){words}{rest}{self._padding}*(?![^{ends}])")
 
     @property
     def _cell_ends(self) -> str:
         return rf"\x{ord(self.delimiter):02x}\r\n"
+
+    @property
+    def _padding(self) -> str:
+        return f"[{_BLANKS.replace(self.delimiter, '')}]"
 
     def reader(self, lines: Iterable[str], strict: bool = False) -> Any:
         """Python's parser, which is slower than Arrow's but knows each row's line."""
         csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_LINE_BYTES))
         q = self.quote
         requote = partial(self.quotation.sub, lambda cell: q + cell[0].replace(q, q + q) + q)
+        if self.nominal is not None:
+            lines = ("\n" if line.lstrip().startswith("%") else line for line in lines)
+        if strict:
+            # Blanks after a closing quote are no fault, and move no cell.
+            unpad = partial(re.compile(rf"{q}{self._padding}+(?![^{self._cell_ends}])").sub, q)
+            lines = (unpad(line) if q in line else line for line in lines)
         lines = (requote(line) if q in line else line for line in lines)
         lines = (line.strip() + "\n" for line in lines) if self.aligned else lines
         if self.escape:
@@ -71,9 +83,8 @@ class CsvDialect:
         return csv.reader(lines, skipinitialspace=self.aligned, strict=strict, **marks)
 
     def is_no_row(self, line: str) -> bool:
-        """Whether a line of the wrong width is blank, a code fence, or ARFF's comment."""
-        comment = self.nominal is not None and line.lstrip().startswith("%")
-        return comment or not line.strip(f' \t\r\n"`\x1a{self.delimiter}')
+        """Whether a line of the wrong width is blank, or a code fence."""
+        return not line.strip(f' \t\r\n"`\x1a{self.delimiter}')
 
 
 def find_dialect(head: str, options: ReadOptions, label: str) -> CsvDialect:

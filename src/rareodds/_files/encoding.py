@@ -9,7 +9,8 @@ from rareodds._core.errors import InputError
 # With every encoding to choose from, the detector mistakes a third of Windows-1252 files.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
 _BLOCK = 1 << 20
-_CELL = re.compile(rb"[^,;|\t\r\n]*[,;|\t\r\n]?")
+# In Shift_JIS a bar may be a character's second byte.
+_CELL_END = re.compile(rb"[,;\t\r\n]|(?<![\x80-\xff])\|")
 NAME_ENCODING = "name its encoding with --encoding, such as cp1250, cp1252, cp932 or gbk."
 
 
@@ -19,7 +20,7 @@ def detect_encoding(stream: Any, label: str) -> tuple[str, list[str]]:
 
     block = _first_telling_block(io.BufferedReader(stream))
     # Among numbers, or if they repeat, the detector overlooks a few Japanese words.
-    sample = b"".join(dict.fromkeys(cell for cell in _CELL.findall(block) if _tells(cell)))
+    sample = b" ".join(dict.fromkeys(cell for cell in _CELL_END.split(block) if _tells(cell)))
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         fix = f"Give a table in one of the formats that --help lists, or {NAME_ENCODING}"

@@ -20,7 +20,7 @@ _UNREAD = re.compile(
     r"(19|20)\d\d([-/. ]+\d\d?\b|\d{4}T)|(\d\d?[-/. ]+)+(19|20)\d\d\b|[A-Za-z]{3}[- ]\d{2,4}$"
     r"|[-+]?[\d.]+[dD][-+]\d+$"
 )
-_DATE_NAME = re.compile(r"(?i)date|day|time|stamp|datum|fecha|日|[_ ](at|on|dt|ts)$")
+_DATE_WORDS = {"at", "date", "datetime", "datum", "day", "dt", "fecha", "time", "timestamp", "日"}
 # The years 1950 to 2079, as the days since 1900 that a spreadsheet counts.
 _SERIAL_DAYS = range(18_264, 65_746)
 
@@ -75,8 +75,9 @@ def why_a_category(name: str, texts: Sequence[str]) -> str | None:
 def why_no_date(name: str, reading: CellType) -> str | None:
     """Say so if a column of numbers seems to hold a spreadsheet's dates, by its name and range."""
     days = [re.fullmatch(r"([0-9]{5})([.,][0-9]*)?", text) for text in reading.evidence]
-    numeric = reading.kind in ("integer", "float")
-    if numeric and _DATE_NAME.search(name) and all(d and int(d[1]) in _SERIAL_DAYS for d in days):
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|日", name)}
+    named = reading.kind in ("integer", "float") and words & _DATE_WORDS
+    if named and all(day and int(day[1]) in _SERIAL_DAYS for day in days):
         return (
             f"Column {name!r} is read as numbers, but cells such as {reading.evidence[0]!r} look "
             "like a spreadsheet's serial dates. If they are, format them as dates and save the "

@@ -154,9 +154,8 @@ class Table:
         for name, style in self._styles(raw.column_names).items():
             columns[name], bad = self.types.attempt(name, raw[name].combine_chunks(), style)
             if bad is not None:
-                # Only all the rows can tell what such a cell makes of its column.
+                # Only a pass over all rows can tell whether that changes the type, or is refused.
                 deque(self.batches(raw.column_names), 0)
-                raise AssertionError("a pass over a cell that doesn't fit ends in an exception")
         return pa.table(columns)
 
     def _styles(self, names: Sequence[str]) -> dict[str, str]:

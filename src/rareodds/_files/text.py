@@ -56,13 +56,12 @@ class Delimited(Source):
         first = range(min(len(self.header), TELLING_COLUMNS))
         with reading(self.label):
             if unchecked or not self._dense:
-                batches = self._filled({*first, *columns})
+                batches = self._filled(sorted({*first, *columns}))
             else:
                 batches = self._batches(columns)
             for (batch, done), following in pairwise(chain(batches, [None])):  # type: ignore[misc]
                 if unchecked:
-                    telling = [batch[str(at)] for at in first]
-                    refuse_odd_rows(self, telling, start, is_last=following is None)
+                    refuse_odd_rows(self, batch.columns, start, is_last=following is None)
                 yield start, [batch[str(at)] for at in columns], done
                 start += batch.num_rows
         self.rows = start

@@ -54,19 +54,21 @@ class TextLines:
     @cached_property
     def plain(self) -> bool:
         """Whether all of it is text, and each quoted cell closes on its line, as Arrow expects."""
-        quote, pattern = self.dialect.quote, self.dialect.one_line_cells
-        return not (self.dialect.aligned or self.dialect.escape) and all(
+        dialect, arff = self.dialect, self.dialect.nominal is not None
+        quote, pattern = dialect.quote, dialect.one_line_cells
+        return not (dialect.aligned or dialect.escape) and all(
             _UNDECODED not in block
+            and not (arff and "%" in block)
             and (quote not in block or pc.match_substring_regex(block, pattern).as_py())
             for block in self._blocks()
         )
 
     @property
     def needs_copy(self) -> bool:
-        """Arrow skips no spaces, and would drop backslashes and the marks of a quotation."""
+        """Arrow skips no spaces and no comments, and drops backslashes and a quotation's marks."""
         dialect = self.dialect
-        quotation = not self.plain and any(map(dialect.quotation.search, self._blocks()))
-        return bool(dialect.aligned or dialect.escape or quotation)
+        special = dialect.aligned or bool(dialect.escape) or dialect.nominal is not None
+        return not self.plain and (special or any(map(dialect.quotation.search, self._blocks())))
 
     def copied(self, path: Path) -> "TextLines":
         """The same rows on the same lines, as standard CSV in UTF-8."""
@@ -112,7 +114,9 @@ class TextLines:
 
     @contextmanager
     def _text(self, skip_lines: int) -> Iterator[io.TextIOWrapper]:
-        with io.TextIOWrapper(self.stream(), self.encoding, "rareodds", newline="") as text:
+        # Arrow passes over a byte order mark too.
+        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        with io.TextIOWrapper(self.stream(), encoding, "rareodds", newline="") as text:
             for _ in range(skip_lines):
                 text.readline()
             yield text
