@@ -15,6 +15,7 @@ Kind = Literal["empty", "boolean", "integer", "float", "date", "datetime", "text
 
 DATES = ("date", "datetime")
 
+# Made once, since making them for each column of each batch slows a wide table down.
 _EMPTY = pa.scalar("")
 _USUAL_GAPS = pa.array(["", "NA", "?"])
 

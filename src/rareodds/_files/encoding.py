@@ -8,6 +8,7 @@ from rareodds._core.errors import InputError
 
 # With every encoding to choose from, the detector mistakes a third of Windows-1252 files.
 _ENCODINGS = ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
+# Enough rows to show several words, and quickly cut into cells.
 _BLOCK = 1 << 20
 # In Shift_JIS a bar may be a character's second byte.
 _CELL_END = re.compile(rb"[,;\t\r\n]|(?<![\x80-\xff])\|")
