@@ -107,6 +107,10 @@ def test_shift_jis_in_the_header_alone():
     assert list(read(text.encode("cp932"))) == ["店舗", "金額", "不正"]
 
 
+def test_a_stray_zero_byte_makes_no_table_binary():
+    assert read("shop,n\n" + "a,1\n" * 500 + "ca\0fé,2\n")["shop"][-1] == "ca\0fé"
+
+
 def test_a_long_preamble_is_passed_over():
     preamble = "Terms of use\nSee the licence, please\nv1\n" * 12
     assert read(preamble + HEADER + BODY * 20) == read(HEADER + BODY * 20)

@@ -20,8 +20,10 @@ def detect_encoding(stream: Any, label: str) -> tuple[str, list[str]]:
     import chardet
 
     block = _first_telling_block(io.BufferedReader(stream))
-    # Among numbers, or if they repeat, the detector overlooks a few Japanese words.
-    sample = b" ".join(dict.fromkeys(cell for cell in _CELL_END.split(block) if _tells(cell)))
+    # Among numbers, or if they repeat, the detector overlooks a few Japanese words. So it gets each
+    # such cell once. UTF-16, whose ASCII holds zero bytes, can't be cut into cells that way.
+    telling = dict.fromkeys(cell for cell in _CELL_END.split(block) if not cell.isascii())
+    sample = block if b"\0" in block else b" ".join(telling)
     encoding = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         fix = f"Give a table in one of the formats that --help lists, or {NAME_ENCODING}"
@@ -39,9 +41,4 @@ def detect_encoding(stream: Any, label: str) -> tuple[str, list[str]]:
 def _first_telling_block(stream: io.BufferedReader) -> bytes:
     """The detector reads only the start of what it is given, and a file's may be all ASCII."""
     blocks = iter(lambda: stream.read(_BLOCK) + stream.readline(_BLOCK), b"")
-    return next(filter(_tells, blocks), b"")
-
-
-def _tells(text: bytes) -> bool:
-    """Plain ASCII reads the same in every encoding that it could be in."""
-    return not text.isascii() or b"\0" in text
+    return next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
