@@ -178,7 +178,7 @@ def test_large_whole_numbers_with_gaps_are_a_feature(frame):
 def test_an_assumed_encoding_is_stated_with_a_cell():
     Path("t.csv").write_bytes("city,score\nKraków,0.1\nŁódź,0.2\n".encode("cp1250"))
     told = run("correct", "t.csv", *CORRECT, "--out", "p.csv").err
-    assert re.search("taken to be Windows-1252.*'£ódŸ'.*--encoding.*read 2 rows", told, re.DOTALL)
+    assert re.search("taken to be cp1252.*'£ódŸ'.*--encoding.*read 2 rows", told, re.DOTALL)
     assert (
         "taken"
         not in run("correct", "t.csv", *CORRECT, "--encoding", "cp1250", "--out", "p.csv").err

@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import random
+import tarfile
 import zipfile
 from pathlib import Path
 
@@ -105,6 +106,26 @@ def test_shift_jis_even_where_it_starts_late():
 def test_shift_jis_in_the_header_alone():
     text = "店舗,金額,不正\n" + "".join(f"{n},{n * 0.37:.2f},0\n" for n in range(3000))
     assert list(read(text.encode("cp932"))) == ["店舗", "金額", "不正"]
+
+
+@pytest.mark.parametrize("column", ["name", "氏名"])
+def test_shift_jis_in_the_half_width_kana_that_banks_write(column):
+    names = ["ﾔﾏﾀﾞ ﾀﾛｳ", "ｽｽﾞｷ ﾊﾅｺ", "ｻﾄｳ ｹﾝｲﾁ", "ﾀｶﾊｼ ﾕｳｺ"] * 50
+    text = f"{column},n\n" + "".join(f"{name},{n}\n" for n, name in enumerate(names))
+    assert read(text.encode("cp932"))[column] == names
+
+
+@pytest.mark.parametrize("cell", ["£5+", "price€", "★★★", "m²", "18–25", "✓"])
+def test_utf8_with_a_few_signs_is_taken_for_nothing_else(cell):
+    assert read("band,n\n" + f"{cell},1\nnone,2\n" * 9)["band"] == [cell, "none"] * 9
+
+
+def test_a_binary_file_around_a_table_is_not_read_as_one():
+    Path("inner.csv").write_text(CLEAN, "utf-8")
+    with tarfile.open("t.tar", "w") as archive:
+        archive.add("inner.csv")
+    with pytest.raises(InputError, match="is not text"):
+        read(Path("t.tar").read_bytes())
 
 
 def test_a_stray_zero_byte_makes_no_table_binary():
