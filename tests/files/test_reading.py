@@ -261,6 +261,13 @@ def test_what_is_truly_ambiguous_names_the_flag_that_settles_it():
     assert read("x;y\n1.234;0,5\n")["x"] == [1234]
 
 
+@pytest.mark.parametrize("mark", ".,")
+@pytest.mark.parametrize("other", ["7", "2,5", "2.5"])
+def test_a_mark_before_an_exponent_is_a_decimal_one(mark, other):
+    table = read(f"x;y\n1{mark}443e-01;{other}\n2{mark}500E+03;{other}\n")
+    assert table["x"] == [0.1443, 2500]
+
+
 def test_json_lines_with_a_key_whose_type_changes():
     rows = [
         dict(zip(EXPECTED, values, strict=True)) for values in zip(*EXPECTED.values(), strict=True)

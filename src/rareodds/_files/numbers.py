@@ -26,7 +26,9 @@ def _pattern(decimal: str) -> str:
     # In India the groups before the last have two digits.
     lakhs = r"|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
     whole = rf"(?:[0-9]+|{grouped}{lakhs})"
-    body = rf"(?:{whole}(?:{point}[0-9]*)?|{point}[0-9]+)(?:[eE][-+]?[0-9]+)?"
+    fraction = rf"(?:{whole}{point}[0-9]*|{point}[0-9]+)"
+    # The mark in 1.443e-01 groups no thousands.
+    body = rf"(?:{whole}|(?:{fraction}|[0-9]+)(?:[eE][-+]?[0-9]+)?)"
     money, unit = f"(?:{_SIGNS}[ \u00a0]?)?", f"(?:[ \u00a0]?(?:%|{_SIGNS}))?"
     return f"^(?:{money}[-+−]?{money}{body}{unit}|[-+]?(?i:inf|infinity))$"
 
