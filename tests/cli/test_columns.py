@@ -74,6 +74,9 @@ def test_odd_cells_are_found_however_late_or_early_the_numbers_start(frame):
         ("amount", lambda cell: cell.zfill(6), "--numeric amount"),
         ("day", lambda cell: f"{cell} 00:00:00 EST", "write them as 2025-01-31"),
         ("amount", lambda cell: f"{cell} kg", "take the units out"),
+        ("amount", lambda cell: "unknown" if "77" in cell else f"{cell} kg", "take the units out"),
+        ("day", lambda cell: f"{cell[5:7]}:{cell[8:10]}", "times without a date"),
+        ("day", lambda cell: f"{cell[5:7]}:{cell[8:10]}:00 PM", "times without a date"),
     ],
 )
 def test_numbers_become_categories_only_with_a_warning(frame, column, change, told):

@@ -14,11 +14,23 @@ from rareodds._files.cells import DATES, CellType, Kind, infer
 _FEW_VALUES = 12
 # Odd cells of so few spellings, or in so small a share of the rows, are slips. More are codes.
 _FEW_SPELLINGS, _FEW_ROWS = 10, 0.01
-_WITH_UNIT = re.compile(r"[-+]?[0-9][0-9.,]* ?\D{1,8}|\D{1,4} [-+]?[0-9]+[.,][0-9.,]+")
-# A year and a month in either order, a compact date, or Fortran's exponent.
-_UNREAD = re.compile(
-    r"(19|20)\d\d([-/. ]+\d\d?\b|\d{4}T)|(\d\d?[-/. ]+)+(19|20)\d\d\b|[A-Za-z]{3}[- ]\d{2,4}$"
-    r"|[-+]?[\d.]+[dD][-+]\d+$"
+_NOT_READ = (
+    (
+        r"[-+]?[0-9][0-9.,]* ?\D{1,8}|\D{1,4} [-+]?[0-9]+[.,][0-9.,]+",
+        "its numbers come with units, such as {!r}. If they are amounts, take the units out",
+    ),
+    (
+        # A year and a month in either order, a compact date, or Fortran's exponent.
+        r"((19|20)\d\d([-/. ]+\d\d?\b|\d{4}T)|(\d\d?[-/. ]+)+(19|20)\d\d\b).*"
+        r"|[A-Za-z]{3}[- ]\d{2,4}|[-+]?[\d.]+[dD][-+]\d+",
+        "dates or numbers that are spelled like {!r} are not read. If they are such, write them "
+        "as 2025-01-31 or 1.5e3",
+    ),
+    (
+        r"\d{1,3}:\d\d(:\d\d([.,]\d+)?)? ?([AaPp][Mm])?",
+        "it holds times without a date, such as {!r}. Join them to their dates, as in "
+        "2025-01-31 09:30, or give hours as numbers",
+    ),
 )
 _DATE_WORDS = {"at", "date", "datetime", "datum", "day", "dt", "fecha", "time", "timestamp", "日"}
 # The years 1950 to 2079, as the days since 1900 that a spreadsheet counts.
@@ -59,16 +71,10 @@ def why_a_category(name: str, texts: Sequence[str]) -> str | None:
             f"Column {name!r} is read as categories, because it holds digits as text, such as "
             f"{example!r}. If they are amounts, add --numeric {shlex.quote(name)}."
         )
-    if len(texts) > _FEW_VALUES and all(map(_WITH_UNIT.fullmatch, texts)):
-        return (
-            f"Column {name!r} is read as categories, because its numbers come with units, such as "
-            f"{texts[0]!r}. If they are amounts, take the units out."
-        )
-    if len(texts) > _FEW_VALUES and all(map(_UNREAD.match, texts)):
-        return (
-            f"Column {name!r} is read as categories, because dates or numbers that are spelled "
-            f"like {texts[0]!r} are not read. If they are such, write them as 2025-01-31 or 1.5e3."
-        )
+    for pattern, cause in _NOT_READ:
+        alike = [text for text in texts if re.fullmatch(pattern, text)]
+        if len(alike) > max(_FEW_VALUES, len(texts) / 2):
+            return f"Column {name!r} is read as categories, because {cause.format(alike[0])}."
     return None
 
 
