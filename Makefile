@@ -4,6 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Compiling every module of every dependency would take longer than installing them.
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# So a module is compiled when first imported, and must be kept for the tests' other processes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench clean
 
