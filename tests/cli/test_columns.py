@@ -91,7 +91,11 @@ def test_a_spreadsheets_serial_dates_are_pointed_out(frame):
     serial = (pd.to_datetime(frame["day"]) - pd.Timestamp("1899-12-30")).dt.days
     assert re.search("'day' is read as numbers.*serial dates", fit(frame.assign(day=serial)).err)
     assert "serial" not in fit(frame.assign(day=serial), "--numeric", "day").err
-    assert "serial" not in fit(frame.assign(candidate=serial, day=serial - serial.min())).err
+    assert re.search("'paid_on' is read as numbers.*serial", fit(frame.assign(paid_on=serial)).err)
+    sixties = serial - 23_000
+    assert "serial dates" in fit(frame.assign(birth_date=sixties)).err
+    others = {"candidate": sixties, "day": serial - serial.min(), "fee": 40_000 + serial % 3}
+    assert "serial" not in fit(frame.assign(**others)).err
 
 
 def test_whole_ids_draw_the_same_rows_however_they_are_spelled(frame):

@@ -35,6 +35,8 @@ _NOT_READ = (
 _DATE_WORDS = {"at", "date", "datetime", "datum", "day", "dt", "fecha", "time", "timestamp", "日"}
 # The years 1950 to 2079, as the days since 1900 that a spreadsheet counts.
 _SERIAL_DAYS = range(18_264, 65_746)
+# 1990 to 2039. Amounts and counts seldom all fall in so narrow a band, so no name is needed.
+_RECENT_DAYS = range(32_874, 51_136)
 
 
 def mostly(texts: Sequence[str]) -> CellType | None:
@@ -82,8 +84,11 @@ def why_no_date(name: str, reading: CellType) -> str | None:
     """Say so if a column of numbers seems to hold a spreadsheet's dates, by its name and range."""
     days = [re.fullmatch(r"([0-9]{5})([.,][0-9]*)?", text) for text in reading.evidence]
     words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|日", name)}
-    named = reading.kind in ("integer", "float") and words & _DATE_WORDS
-    if named and all(day and int(day[1]) in _SERIAL_DAYS for day in days):
+    named = bool(words & _DATE_WORDS)
+    if reading.kind not in ("integer", "float") or not (named or len(days) > _FEW_VALUES):
+        return None
+    span = _SERIAL_DAYS if named else _RECENT_DAYS
+    if all(day and int(day[1]) in span for day in days):
         return (
             f"Column {name!r} is read as numbers, but cells such as {reading.evidence[0]!r} look "
             "like a spreadsheet's serial dates. If they are, format them as dates and save the "
