@@ -82,12 +82,16 @@ def why_a_category(name: str, texts: Sequence[str]) -> str | None:
 
 def why_no_date(name: str, reading: CellType) -> str | None:
     """Say so if a column of numbers seems to hold a spreadsheet's dates, by its name and range."""
-    days = [re.fullmatch(r"([0-9]{5})([.,][0-9]*)?", text) for text in reading.evidence]
-    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|日", name)}
-    named = bool(words & _DATE_WORDS)
-    if reading.kind not in ("integer", "float") or not (named or len(days) > _FEW_VALUES):
+    if reading.kind not in ("integer", "float"):
         return None
-    span = _SERIAL_DAYS if named else _RECENT_DAYS
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|日", name)}
+    if words & _DATE_WORDS:
+        span = _SERIAL_DAYS
+    elif len(reading.evidence) > _FEW_VALUES:
+        span = _RECENT_DAYS
+    else:
+        return None
+    days = (re.fullmatch(r"([0-9]{5})([.,][0-9]*)?", text) for text in reading.evidence)
     if all(day and int(day[1]) in span for day in days):
         return (
             f"Column {name!r} is read as numbers, but cells such as {reading.evidence[0]!r} look "
