@@ -4,7 +4,9 @@
     python benchmarks/behaviour.py record after.json
     python benchmarks/behaviour.py compare before.json after.json
 
-It uses public names alone, so it runs on any release. It needs the extras test and spark.
+It uses public names alone, so it runs on release 0.2 and later. It needs the extras test and spark.
+`compare` fails if a number, a label, a key or a finding's code has changed. With --wording it also
+lists the texts that are worded differently.
 """
 
 import argparse
@@ -19,12 +21,16 @@ import shlex
 import sys
 import tempfile
 import warnings
+import zipfile
 from pathlib import Path
 
+import duckdb
 import lightgbm as lgb
 import numpy as np
+import onnxruntime
 import pandas as pd
 import xgboost as xgb
+from catboost import CatBoostClassifier
 from scipy import sparse
 from scipy.special import expit, logit
 from sklearn.compose import make_column_transformer
@@ -39,7 +45,12 @@ from sklearn.svm import LinearSVC
 import rareodds as ro
 import rareodds.cli
 
-TOLERANCE = 1e-12
+# A solver that takes other steps to the same optimum ends this near to it.
+TOLERANCE = 1e-9
+# These hold times or versions, and a sweep's conclusion quotes a time.
+UNSTABLE_KEYS = ("fit_seconds", "full_fit_seconds", "conclusion", "versions")
+# The keys of texts that are written for people.
+WORDING_KEYS = ("message", "remedy", "refused", "warnings", "text", "notes", "recipe", "assumption")
 NUMBERS = ["a", "b", "amount"]
 FEATURES = [*NUMBERS, "gappy", "shop", "opened"]
 
@@ -77,6 +88,8 @@ def learners():
         "default": (None, FEATURES),
         "boosted": (ro.BoostedTrees(30, ignored_features=["b"], random_state=4), FEATURES),
         "forest": (ro.Forest(15), FEATURES),
+        "logistic": (ro.Logistic(), FEATURES),
+        "catboost": (CatBoostClassifier(iterations=10, thread_count=1), NUMBERS),
         "lightgbm": (lgb.LGBMClassifier(n_estimators=20, n_jobs=1), [*NUMBERS, "shop"]),
         "lightgbm stopping": (lgb.LGBMClassifier(**stopping), NUMBERS),
         "lightgbm forest": (lgb.LGBMClassifier(n_estimators=10, **bagged), NUMBERS),
@@ -117,7 +130,7 @@ def outcome(work, *arguments, **options):
         try:
             result = work(*arguments, **options)
         except ValueError as error:
-            result = f"refused: {error}"
+            result = {"refused": str(error)}
     return {"result": result, "warnings": sorted({str(each.message) for each in caught})}
 
 
@@ -128,11 +141,49 @@ def digest(data):
 def saved(model, X):
     ro.save(model, "model.rareodds")
     p = ro.load("model.rareodds").predict_proba(X).tolist()
-    return {"bytes": digest(Path("model.rareodds").read_bytes()), "loaded": p}
+    return {"contents": contents(Path("model.rareodds")), "loaded": p}
 
 
-def exported(model):
-    return digest(ro.to_sql(model, dialect="postgresql", table="t").encode())
+def contents(path):
+    """A model file's manifest, and a digest of each member that holds no calibrated score."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: digest(archive.read(name)) for name in archive.namelist()}
+        members["model.json"] = json.loads(archive.read("model.json"))
+    for name in ("sha256.txt", "held_out.bin", "population/columns.json"):
+        members[name] = name in members
+    return members
+
+
+def as_table(X):
+    """The rows under the names by which SQL and ONNX read them."""
+    if isinstance(X, pd.Series):
+        return X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        return X
+    return pd.DataFrame(X.toarray() if sparse.issparse(X) else X).add_prefix("x")
+
+
+def in_sql(model, X):
+    query = ro.to_sql(model, dialect="duckdb", table="t")
+    with duckdb.connect(config={"threads": 1}) as database:
+        database.register("t", as_table(X))
+        return database.sql(query).df()[["probability", "flagged"]].to_dict("list")
+
+
+def in_onnx(model, X):
+    session, feed = onnxruntime.InferenceSession(ro.to_onnx(model)), {}
+    types = {"tensor(string)": object, "tensor(int64)": np.int64, "tensor(double)": float}
+    for column in session.get_inputs():
+        feed[column.name] = as_table(X)[column.name].to_numpy().astype(types[column.type])[:, None]
+    return [output.ravel().tolist() for output in session.run(None, feed)]
+
+
+def as_records(model, X):
+    return model.predict_proba(X[:3].to_dict("records")).tolist()
+
+
+def explained(model, X):
+    return ro.explain(model, X[:5]).to_dict()
 
 
 def describe(model, X):
@@ -149,7 +200,10 @@ def describe(model, X):
         "decision": model.decision_.to_dict() if hasattr(model, "decision_") else None,
         "findings": [finding.to_dict() for finding in getattr(model, "findings_", [])],
         "file": outcome(saved, model, X),
-        "sql": outcome(exported, model),
+        "sql": outcome(in_sql, model, X),
+        "onnx": outcome(in_onnx, model, X),
+        "records": outcome(as_records, model, X) if isinstance(X, pd.DataFrame) else None,
+        "explanation": outcome(explained, model, X),
     }
 
 
@@ -199,6 +253,28 @@ def studies(table):
         yield f"sweep, {name}", result.to_dict()
 
 
+def in_use(table, later):
+    """Reports, monitoring and recalibration, on later rows that have drifted."""
+    later = later.assign(b=later["b"] + 0.5, gappy=later["gappy"].where(later["id"] < 9000))
+    for name in ("default", "forest", "logistic", "lightgbm", "logistic piped"):
+        learner, columns = learners()[name]
+        model = ro.DownsampledClassifier(learner, keep=0.2, random_state=7)
+        model.fit(table[columns], table["y"], groups=table["customer"])
+        X, y = later[columns], later["y"]
+        yield f"report, {name}", ro.model_report(model).to_dict()
+        yield f"report, {name}, later", ro.model_report(model, X, y, by=later["shop"]).to_dict()
+        pending = y.where(later["id"] < 11_000)
+        yield f"monitor, {name}", ro.monitor(model, X, pending, time=later["at"]).to_dict()
+        for method in ("level", "beta", "isotonic"):
+            new = ro.recalibrate(model, X, y, calibration=method)
+            figures = {"recalibration": new.recalibration_.to_dict()}
+            yield f"recalibrate, {name}, {method}", describe(new, X[:40]) | figures
+        twice = ro.recalibrate(ro.recalibrate(model, X[:900], y[:900]), X[900:1900], y[900:1900])
+        yield f"recalibrate, {name}, twice", describe(twice, X[:40])
+        model.threshold_ = 0.1
+        yield f"report, {name}, another threshold", ro.model_report(model).to_dict()
+
+
 _LEARN = "--target y --id id --drop score --param n_estimators=20"
 _PLAIN = f"{_LEARN} --drop at,customer,weight,rate"
 COMMANDS = [
@@ -226,6 +302,10 @@ COMMANDS = [
     f"study t.csv {_PLAIN} --keep 0.2 --by shop --threshold 0.1 --out r1 --json",
     f"study t.csv {_PLAIN} --test t.parquet --skip-full --memory 3MB --keep 0.1 --out r2 --json",
     f"sweep t.csv {_PLAIN} --keep 0.1 --keep 0.3 --repeats 1 --out r3 --json",
+    "report m1 t.parquet --by shop --out r4 --json",
+    "monitor m1 t.parquet --target y --time at --out r5 --json",
+    "recalibrate m4 t.parquet --time at --out m10 --json",
+    "predict m1 t.csv --reasons 2 --contributions --only-flagged --out why.csv --json",
 ]
 
 
@@ -241,7 +321,8 @@ def run(command):
     out.seek(0)
     text = out.read()
     notes = re.findall(r"(?m)^(?:note|info|warning|error).*", err.getvalue())
-    return {"code": code, "out": json.loads(text) if text[:1] == "{" else text, "notes": notes}
+    output = {"json": json.loads(text)} if text[:1] == "{" else {"text": text}
+    return {"code": code, "notes": notes} | output
 
 
 def on_files(table):
@@ -249,10 +330,15 @@ def on_files(table):
     table.to_parquet("t.parquet", index=False, row_group_size=2000)
     for command in COMMANDS:
         yield command, run(command)
-    # A study's page holds its times, so only those of evaluations are compared.
-    for pattern in ("m?", "*.csv", "*.jsonl", "r?/predictions.csv", "e?/report.html"):
+    for path in sorted(Path().glob("m[0-9]*")):
+        yield f"file {path}", contents(path)
+    for pattern in ("*.csv", "*.jsonl", "r?/predictions.csv"):
         for path in sorted(Path().glob(pattern)):
-            yield f"file {path}", digest(path.read_bytes())
+            rows = pd.read_csv(path) if path.suffix == ".csv" else pd.read_json(path, lines=True)
+            sums = rows.sum(numeric_only=True).to_dict()
+            yield f"file {path}", {"sums": sums, "first rows": rows[:40].astype(object).to_dict()}
+    for path in sorted(Path().glob("e?/summary.json")):
+        yield f"file {path}", json.loads(path.read_text())
 
 
 def on_spark(table):
@@ -265,8 +351,9 @@ def on_spark(table):
 
     def fit_and_predict(learner, columns, **options):
         roles = [options.get(role) for role in ("sample_weight", "keep_rate", "groups", "time")]
-        own = df.select("id", "y", *columns, *filter(None, roles))
-        model = ro.spark.fit(own, learner, target="y", id="id", keep=0.2, random_state=6, **options)
+        rows = df.select("id", "y", *columns, *filter(None, roles))
+        options |= {"target": "y", "id": "id", "keep": 0.2, "random_state": 6}
+        model = ro.spark.fit(rows, learner, **options)
         scored = ro.spark.predict(df.where("id < 40"), model).orderBy("id")
         rows = scored.select("probability", "flagged").toArrow().to_pydict()
         return describe(model, table[columns][:40]) | {"on the cluster": rows}
@@ -294,8 +381,11 @@ def record(path):
     path, table = path.resolve(), simulate(12_000, 0)
     many = simulate(20_000, 1, intercept=-2.5)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        doors = in_memory(table, many), studies(table), on_files(table), on_spark(table)
-        results = {name: result for door in doors for name, result in door}
+        results = dict(in_memory(table, many))
+        results |= studies(table)
+        results |= in_use(table, simulate(12_000, 2, intercept=-4))
+        results |= on_files(table)
+        results |= on_spark(table)
     path.write_text(json.dumps(results, default=str))
     print(f"Recorded {len(results)} cases.")
 
@@ -303,8 +393,7 @@ def record(path):
 def leaves(value, path=""):
     if isinstance(value, dict | list) and value:
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            # These hold times, and a sweep's conclusion quotes one.
-            if key not in ("fit_seconds", "conclusion"):
+            if key not in UNSTABLE_KEYS:
                 yield from leaves(item, f"{path}/{key}")
     else:
         yield path, value
@@ -312,26 +401,43 @@ def leaves(value, path=""):
 
 def same(old, new):
     if isinstance(old, float) and isinstance(new, float):
-        return math.isclose(old, new, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+        both_missing = math.isnan(old) and math.isnan(new)
+        return both_missing or math.isclose(old, new, rel_tol=TOLERANCE, abs_tol=TOLERANCE / 1000)
     return old == new
 
 
-def compare(first, second):
+def is_wording(path, old, new):
+    """Whether both values are texts for people."""
+    *_, parent, key = path.split("/")
+    is_text = isinstance(old, str) and isinstance(new, str)
+    return is_text and (parent if key.isdigit() else key) in WORDING_KEYS
+
+
+def compare(first, second, list_wording):
     old, new = (dict(leaves(json.loads(path.read_text()))) for path in (first, second))
-    pairs = {key: (old.get(key, "absent"), new.get(key, "absent")) for key in old | new}
+    pairs = {key: (old.get(key, ...), new.get(key, ...)) for key in old | new}
     changed = {key: pair for key, pair in pairs.items() if not same(*pair)}
+    reworded = {key for key, pair in changed.items() if is_wording(key, *pair)}
     for key, (before, after) in changed.items():
-        print(f"{key}: {before!r:.200} -> {after!r:.200}")
-    print(f"{len(changed):,} of {len(pairs):,} values differ.")
-    return bool(changed)
+        if list_wording or key not in reworded:
+            print(f"{key}: {before!r:.200} -> {after!r:.200}".replace("Ellipsis", "absent"))
+    different = len(changed) - len(reworded)
+    print(f"Of {len(pairs):,} values, {different:,} differ and {len(reworded):,} are reworded.")
+    return bool(different)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("action", choices=["record", "compare"])
-    parser.add_argument("files", type=Path, nargs="+")
+    actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser("record").add_argument("file", type=Path)
+    comparing = actions.add_parser("compare")
+    comparing.add_argument("files", type=Path, nargs=2)
+    comparing.add_argument("--wording", action="store_true", help="list reworded texts too")
     arguments = parser.parse_args()
-    sys.exit({"record": record, "compare": compare}[arguments.action](*arguments.files))
+    if arguments.action == "record":
+        record(arguments.file)
+    else:
+        sys.exit(compare(*arguments.files, arguments.wording))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""Spark's fit on the 20-million-row table, beside the file path and Spark ML's GBTClassifier."""
+"""Fit 20 million rows in Spark, beside a fit from the files and Spark ML's GBTClassifier."""
 
 import argparse
-import glob
 import os
 import sys
 from pathlib import Path
@@ -19,62 +18,72 @@ import rareodds.spark
 import common
 import large
 
+ROWS = 20_000_000
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where to keep the simulated files")
-    parser.add_argument("--gbt-rows", type=int, default=1_000_000)
-    arguments = parser.parse_args()
-    data, path = (
-        large.write_parts(arguments.folder.resolve(), 2 * large.PART),
-        arguments.folder.resolve() / "file.rareodds",
-    )
-    common.print_machine()
-    seconds, _ = large.measure(*large.fit_command(data, path))
-    reference = large.expected_loss(common.predictor(rareodds.load(path)))
-    rows = [
-        ["rareodds fit, from the files", "20,000,000", f"{seconds:.0f}", f"{reference:.6f}", ""]
-    ]
 
-    def add(name, count, seconds, loss):
-        rows.append(
-            [name, f"{count:,}", f"{seconds:.0f}", f"{loss:.6f}", f"{loss / reference - 1:+.2%}"]
-        )
-
+def start_spark():
+    """Start Spark in local mode, on every core."""
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.driver.memory": "2g",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    spark = SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
-    df = spark.read.parquet(*sorted(glob.glob(str(data))))  # noqa: PTH207
-    model, seconds = common.timed(
-        lambda: rareodds.spark.fit(df, target="y", id="id", random_state=0)
-    )
-    add("rareodds.spark.fit", 2 * large.PART, seconds, large.expected_loss(common.predictor(model)))
+    return SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 
-    assembler = VectorAssembler(inputCols=large.NAMES, outputCol="features")
-    part = assembler.transform(df.where(df["id"] < arguments.gbt_rows).repartition(os.cpu_count()))
-    trees, seconds = common.timed(GBTClassifier(labelCol="y", seed=0).fit, part)
+
+def fit_from_files(files, model_path):
+    """Return the seconds and the expected log loss of the command `fit`."""
+    cost = large.measure(*large.fit_command(files, model_path))
+    return cost.seconds, large.expected_loss(common.predictor(rareodds.load(model_path)))
+
+
+def fit_in_spark(df):
+    """Return the seconds and the expected log loss of `rareodds.spark.fit`."""
+    model, seconds = common.timed(rareodds.spark.fit, df, target="y", id="id", random_state=0)
+    return seconds, large.expected_loss(common.predictor(model))
+
+
+def fit_gbt(spark, df, rows):
+    """Return the seconds and the expected log loss of `GBTClassifier` on the first rows."""
+    assembler = VectorAssembler(inputCols=large.FEATURES, outputCol="features")
+    training = assembler.transform(df.where(df["id"] < rows).repartition(os.cpu_count()))
+    model, seconds = common.timed(GBTClassifier(labelCol="y", seed=0).fit, training)
 
     def predict(X):
-        table = pa.table([*np.ascontiguousarray(X.T), np.arange(len(X))], [*large.NAMES, "n"])
-        scored = trees.transform(assembler.transform(spark.createDataFrame(table)))
-        return (
-            scored.select("n", vector_to_array("probability")[1].alias("p"))
-            .toArrow()
-            .sort_by("n")["p"]
-            .to_numpy()
-        )
+        # Spark may reorder the rows, so each carries its position.
+        columns = [*np.ascontiguousarray(X.T), np.arange(len(X))]
+        table = pa.table(columns, [*large.FEATURES, "position"])
+        scored = model.transform(assembler.transform(spark.createDataFrame(table)))
+        scores = scored.select("position", vector_to_array("probability")[1].alias("p"))
+        return scores.toArrow().sort_by("position")["p"].to_numpy()
 
-    add(
-        "GBTClassifier, its defaults (20 trees)",
-        arguments.gbt_rows,
-        seconds,
-        large.expected_loss(predict),
-    )
-    common.print_table(["", "rows", "seconds", "expected log loss", "against the file path"], rows)
+    return seconds, large.expected_loss(predict)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="where to keep the simulated files")
+    parser.add_argument("--gbt-rows", type=int, default=1_000_000)
+    arguments = parser.parse_args()
+    folder = arguments.folder.resolve()
+    files = large.write_files(folder, ROWS)
+    common.print_machine()
+
+    file_seconds, file_loss = fit_from_files(files, folder / "file.rareodds")
+    spark = start_spark()
+    df = spark.read.parquet(*sorted(str(path) for path in folder.glob(files.name)))
+    results = [
+        ("rareodds fit, from the files", ROWS, file_seconds, file_loss),
+        ("rareodds.spark.fit", ROWS, *fit_in_spark(df)),
+        ("GBTClassifier", arguments.gbt_rows, *fit_gbt(spark, df, arguments.gbt_rows)),
+    ]
+    lines = [
+        [method, f"{rows:,}", f"{seconds:.0f}", f"{loss:.6f}", f"{loss / file_loss - 1:+.2%}"]
+        for method, rows, seconds, loss in results
+    ]
+    header = ["method", "rows", "time (s)", "expected log loss"]
+    common.print_table([*header, "log loss against the fit from the files"], lines)
 
 
 if __name__ == "__main__":

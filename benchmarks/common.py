@@ -1,8 +1,9 @@
-"""What the benchmarks share: the tables, the full-data baseline and the large simulation."""
+"""What the benchmarks share: the public tables, the LightGBM baseline and the large simulation."""
 
 import argparse
 import os
 import platform
+import sys
 import time
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.model_selection import train_test_split
 
-# Each table's file, label column and event.
+# Each public table's file name, its target, and the event's label.
 TABLES = {
     "mnist": ("mnist.csv.gz", "label", 5),
     "talkingdata": ("talkingdata.parquet", "is_attributed", 1),
@@ -26,8 +27,10 @@ TABLES = {
     "diabetes_readmission": ("diabetes_readmission.parquet", "readmitted_30d", 1),
     "bank_marketing": ("bank_marketing.parquet", "y", "yes"),
 }
-IDS = ["encounter_id", "patient_nbr"]
+# These identify the rows of diabetes_readmission, and are no features.
+ID_COLUMNS = ["encounter_id", "patient_nbr"]
 
+# The parameters of the LightGBM baseline, which are set for quality and not for speed.
 BASELINE = {
     "objective": "binary",
     "learning_rate": 0.1,
@@ -39,9 +42,12 @@ BASELINE = {
     "feature_fraction": 0.7,
     "verbosity": -1,
 }
+# So many rounds that a booster always stops early.
+MAX_ROUNDS = 3000
 
 
 def table_arguments(description):
+    """Return a parser for a benchmark that runs on some splits of the public tables."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds the tables")
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
@@ -50,15 +56,16 @@ def table_arguments(description):
 
 
 def load(folder, name):
+    """Return a public table's features as a DataFrame, and its labels as 1 or 0."""
     file, target, event = TABLES[name]
     path = folder / file
     frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path)
     y = (frame.pop(target) == event).to_numpy().astype(int)
-    return frame.drop(columns=IDS, errors="ignore"), y
+    return frame.drop(columns=ID_COLUMNS, errors="ignore"), y
 
 
 def as_codes(frame):
-    """A matrix with integer codes for categories and seconds for dates."""
+    """Return a matrix with integer codes for the categories and seconds for the dates."""
     columns = {}
     for name, column in frame.items():
         if pd.api.types.is_datetime64_any_dtype(column):
@@ -71,34 +78,36 @@ def as_codes(frame):
 
 
 def split(X, y, seed):
+    """Return `X_train, X_test, y_train, y_test`, with a quarter of the rows as test rows."""
     return train_test_split(X, y, test_size=0.25, stratify=y, random_state=seed)
 
 
-def fit_baseline(X, y, seed):
-    """LightGBM on all rows, stopped early on a fifth of them. Returns its predict function."""
-    X_fit, X_stop, y_fit, y_stop = train_test_split(
+def train_baseline(X, y, seed):
+    """Train LightGBM on all rows, stopping early on a fifth of them, and return its booster."""
+    X_train, X_stop, y_train, y_stop = train_test_split(
         X, y, test_size=0.2, stratify=y, random_state=seed
     )
     params = {**BASELINE, "seed": seed}
-    data = lgb.Dataset(X_fit, y_fit, params=params)
-    stop = [lgb.early_stopping(30, verbose=False)]
-    return lgb.train(
-        params, data, 3000, [data.create_valid(X_stop, y_stop)], callbacks=stop
-    ).predict
+    training = lgb.Dataset(X_train, y_train, params=params)
+    held_out = training.create_valid(X_stop, y_stop)
+    stop = lgb.early_stopping(30, verbose=False)
+    return lgb.train(params, training, MAX_ROUNDS, [held_out], callbacks=[stop])
 
 
 def predictor(model):
+    """Return the function that gives a fitted classifier's probabilities of the event."""
     return lambda X: model.predict_proba(X)[:, 1]
 
 
-def timed(work, *arguments):
+def timed(work, *arguments, **keywords):
+    """Call `work`, and return its result and the seconds that it took."""
     start = time.perf_counter()
-    result = work(*arguments)
+    result = work(*arguments, **keywords)
     return result, time.perf_counter() - start
 
 
 def large_table(rows, rng, width=20):
-    """Standard normal features and the true probability, with 0.28% positives."""
+    """Return standard normal features and the true probabilities, whose mean is 0.28%."""
     X = rng.standard_normal((rows, width), np.float32)
     x = X.T
     z = -8.3 + 1.3 * x[0] + 0.9 * x[1] * x[2] + 1.2 * (x[3] > 1) + 0.6 * np.abs(x[4])
@@ -106,16 +115,24 @@ def large_table(rows, rng, width=20):
 
 
 def expected_log_loss(truth, p):
+    """Return the log loss that `p` has on average, if the labels are drawn from `truth`."""
     return float(-np.mean(truth * np.log(p) + (1 - truth) * np.log1p(-p)))
 
 
 def print_table(header, rows):
+    """Print a table in Markdown."""
     for line in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(map(str, line)) + " |")
     print(flush=True)
 
 
+def print_progress(*cells):
+    """Show a result on standard error as soon as it is known, since a whole run takes long."""
+    print(*cells, sep=" | ", file=sys.stderr, flush=True)
+
+
 def print_machine():
+    """Print what the times depend on."""
     print(
         f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
         f"LightGBM {lgb.__version__}\n"

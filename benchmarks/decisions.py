@@ -1,4 +1,9 @@
-"""Models and rules from an extract with 1% of web and 10% of store negatives, on fresh rows."""
+"""Choose thresholds by rules on extracts, and measure what they deliver on fresh rows.
+
+One extract keeps 1% of the web's negatives and 10% of the stores'. The other keeps 1% of all.
+"""
+
+from collections import defaultdict
 
 import numpy as np
 from scipy.special import expit
@@ -7,66 +12,88 @@ import rareodds
 
 import common
 
-RUNS, ROWS = 30, 1_000_000
+RUNS = 30
+ROWS = 1_000_000
+FRESH_ROWS = 4_000_000
+# The fresh rows on which each fitted classifier is judged.
+SCORED_ROWS = 100_000
+EXTRACTS = ("by segment", "uniform")
 RULES = {
     "precision floor of 0.3": rareodds.MinPrecision(0.3),
     "precision floor of 0.6": rareodds.MinPrecision(0.6),
     "precision floor of 0.9": rareodds.MinPrecision(0.9),
     "precision floor of 0.9, confidence 0.5": rareodds.MinPrecision(0.9, 0.5),
     "precision floor of 0.9, confidence 0.9": rareodds.MinPrecision(0.9, 0.9),
+    "recall floor of 0.8": rareodds.MinRecall(0.8),
     "alerts on 0.5% of rows": rareodds.MaxAlertRate(0.005),
     "alerts on 0.1% of rows": rareodds.MaxAlertRate(0.001),
 }
 
 
 def simulate(rng, rows):
-    """The channel goes with the features and the risk, but is no feature itself."""
+    """Return the features, the true probabilities, and whether each row is from the web.
+
+    The segment goes with the features and with the risk, but is no feature itself.
+    """
     X = rng.standard_normal((rows, 4))
-    web = rng.random(rows) < expit(1 + X[:, 1])
-    return X, expit(-9 + 2.6 * X[:, 0] + 0.8 * X[:, 1] + 0.5 * web), web
+    is_web = rng.random(rows) < expit(1 + X[:, 1])
+    return X, expit(-9 + 2.6 * X[:, 0] + 0.8 * X[:, 1] + 0.5 * is_web), is_web
+
+
+def delivered_over_asked(rule, threshold, truth):
+    """Return what a threshold delivers on fresh rows, over what the rule asks for."""
+    flagged = truth[truth >= threshold]
+    if isinstance(rule, rareodds.MinPrecision):
+        return flagged.mean() / rule.precision
+    if isinstance(rule, rareodds.MinRecall):
+        return flagged.sum() / truth.sum() / rule.recall
+    return len(flagged) / len(truth) / rule.rate
 
 
 def main():
     rng = np.random.default_rng(0)
-    X_new, truth, _ = simulate(rng, 400_000)
-    levels, delivered = [], {(name, where): [] for name in RULES for where in range(2)}
+    X_fresh, truth, _ = simulate(rng, FRESH_ROWS)
+    predicted_over_observed = []
+    # For each rule and extract, one ratio for each run in which the rule was not refused.
+    delivered = defaultdict(list)
     for seed in range(RUNS):
-        X, p, web = simulate(rng, ROWS)
+        X, p, is_web = simulate(rng, ROWS)
         y = rng.random(ROWS) < p
-        # As warehouses write it: a rate of 1 for every positive.
-        rate = np.where(y, 1, np.where(web, 0.01, 0.1))
-        kept = rng.random(ROWS) < rate
-        model = rareodds.DownsampledClassifier(random_state=seed).fit(
-            X[kept], y[kept], keep_rate=rate[kept]
-        )
-        levels.append(model.predict_proba(X_new[:100_000])[:, 1].sum() / truth[:100_000].sum())
+        # Every event has a keep rate of 1, as warehouses write it.
+        by_segment = np.where(y, 1, np.where(is_web, 0.01, 0.1))
         uniform = np.where(y, 1, 0.01)
-        for where, rates in enumerate((rate, uniform)):
-            drawn = rng.random(ROWS) < rates
+
+        kept = rng.random(ROWS) < by_segment
+        model = rareodds.DownsampledClassifier(random_state=seed)
+        model.fit(X[kept], y[kept], keep_rate=by_segment[kept])
+        predicted = model.predict_proba(X_fresh[:SCORED_ROWS])[:, 1].sum()
+        predicted_over_observed.append(predicted / truth[:SCORED_ROWS].sum())
+
+        for extract, keep_rate in zip(EXTRACTS, (by_segment, uniform), strict=True):
+            kept = rng.random(ROWS) < keep_rate
             for name, rule in RULES.items():
                 try:
-                    cut = rareodds.choose_threshold(
-                        y[drawn], p[drawn], rule, keep_rate=rates[drawn]
-                    ).threshold
+                    decision = rareodds.choose_threshold(
+                        y[kept], p[kept], rule, keep_rate=keep_rate[kept]
+                    )
                 except ValueError:
                     continue
-                flagged = truth[truth >= cut]
-                is_floor = isinstance(rule, rareodds.MinPrecision)
-                delivered[name, where].append(
-                    flagged.mean() / rule.precision
-                    if is_floor
-                    else len(flagged) / len(truth) / rule.rate
-                )
-    print(f"Predicted over observed on fresh rows: mean {np.mean(levels):.3f} over {RUNS} runs\n")
+                ratio = delivered_over_asked(rule, decision.threshold, truth)
+                delivered[name, extract].append(ratio)
 
-    def cell(ratios):
-        refused = f" ({RUNS - len(ratios)} refused)" if len(ratios) < RUNS else ""
-        return (f"{np.median(ratios):.2f}" if ratios else "") + refused
-
-    rows = [[name, cell(delivered[name, 0]), cell(delivered[name, 1])] for name in RULES]
-    common.print_table(
-        ["delivered over asked, median run", "1% of web, 10% of store", "1% of all"], rows
-    )
+    mean = np.mean(predicted_over_observed)
+    print(f"Predicted over observed on fresh rows: mean {mean:.3f} over {RUNS} runs\n")
+    header = ["rule"]
+    for extract in EXTRACTS:
+        header += [f"{extract}: delivered over asked", f"{extract}: refused"]
+    lines = []
+    for name in RULES:
+        line = [name]
+        for extract in EXTRACTS:
+            ratios = delivered[name, extract]
+            line += [f"{np.mean(ratios):.2f}" if ratios else "", str(RUNS - len(ratios))]
+        lines.append(line)
+    common.print_table(header, lines)
 
 
 if __name__ == "__main__":

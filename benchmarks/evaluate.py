@@ -1,4 +1,4 @@
-"""evaluate on 10 million scores, beside the scikit-learn calls for the same numbers."""
+"""Time `evaluate` on 10 million scores, beside the scikit-learn calls for the same figures."""
 
 import numpy as np
 from scipy.special import expit
@@ -9,40 +9,38 @@ import rareodds
 
 import common
 
+ROWS = 10_000_000
 
-def scikit_learn(y, p):
-    return [
-        metrics.log_loss(y, p),
-        metrics.brier_score_loss(y, p),
-        metrics.roc_auc_score(y, p),
-        metrics.average_precision_score(y, p),
-        metrics.precision_recall_curve(y, p),
-        metrics.confusion_matrix(y, p >= 0.5),
-        calibration_curve(y, p, n_bins=10, strategy="quantile"),
-    ]
+
+def by_scikit_learn(y, p):
+    """Compute the metrics and the curves, and return the metrics under our names for them."""
+    figures = {
+        "log_loss": metrics.log_loss(y, p),
+        "brier": metrics.brier_score_loss(y, p),
+        "roc_auc": metrics.roc_auc_score(y, p),
+        "average_precision": metrics.average_precision_score(y, p),
+    }
+    # These are only timed.
+    metrics.precision_recall_curve(y, p)
+    metrics.confusion_matrix(y, p >= 0.5)
+    calibration_curve(y, p, n_bins=10, strategy="quantile")
+    return figures
 
 
 def main():
     rng = np.random.default_rng(0)
-    p = expit(rng.normal(-6, 1.7, 10_000_000))
-    y = (rng.random(len(p)) < p).astype(int)
+    p = expit(rng.normal(-6, 1.7, ROWS))
+    y = (rng.random(ROWS) < p).astype(int)
     common.print_machine()
-    evaluate = rareodds.evaluate
-    theirs, seconds = common.timed(scikit_learn, y, p)
-    rows = [["scikit-learn", f"{seconds:.2f}", "", ""]]
+    figures, rival_seconds = common.timed(by_scikit_learn, y, p)
+    lines = [["scikit-learn", f"{rival_seconds:.2f}", "", ""]]
     for intervals in (False, True):
-        result, own = common.timed(lambda with_them: evaluate(y, p, intervals=with_them), intervals)
-        ours = [result.log_loss, result.brier, result.roc_auc, result.average_precision]
-        error = np.abs(np.subtract(ours, theirs[:4])).max()
-        rows.append(
-            [
-                f"evaluate(intervals={intervals})",
-                f"{own:.2f}",
-                f"{seconds / own:.1f}x",
-                f"{error:.0e}",
-            ]
-        )
-    common.print_table(["", "seconds", "speed", "largest difference"], rows)
+        result, seconds = common.timed(rareodds.evaluate, y, p, intervals=intervals)
+        difference = max(abs(getattr(result, name) - value) for name, value in figures.items())
+        cells = [f"{seconds:.2f}", f"{rival_seconds / seconds:.1f}", f"{difference:.0e}"]
+        lines.append([f"evaluate(intervals={intervals})", *cells])
+    header = ["method", "time (s)", "time ratio, scikit-learn over rareodds"]
+    common.print_table([*header, "largest difference in a metric"], lines)
 
 
 if __name__ == "__main__":

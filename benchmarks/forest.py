@@ -1,4 +1,4 @@
-"""Forest beside scikit-learn's random forest on MNIST, on a 1:1 sample and on all rows."""
+"""Compare Forest with scikit-learn's random forest on MNIST, on a sample and on all rows."""
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -8,6 +8,23 @@ import rareodds
 
 import common
 
+PARAMETERS = {"max_features": 300, "max_depth": 20, "n_jobs": -1, "random_state": 0}
+HEADER = [
+    "training rows",
+    "Forest: fit (s)",
+    "scikit-learn: fit (s)",
+    "time ratio, scikit-learn over Forest",
+    "Forest: log loss",
+    "scikit-learn: log loss",
+    "log loss ratio, Forest over scikit-learn",
+]
+
+
+def balanced_sample(y):
+    """Return the positions of every event, and of as many negatives."""
+    negatives = np.random.default_rng(0).choice(np.flatnonzero(y == 0), y.sum(), replace=False)
+    return np.sort(np.concatenate([np.flatnonzero(y), negatives]))
+
 
 def main():
     parser = common.table_arguments(__doc__)
@@ -15,20 +32,21 @@ def main():
     arguments = parser.parse_args()
     frame, y = common.load(arguments.data, "mnist")
     X, X_test, y, y_test = common.split(common.as_codes(frame), y, 0)
-    negatives = np.random.default_rng(0).choice(np.flatnonzero(y == 0), y.sum(), replace=False)
-    sample = np.sort(np.concatenate([np.flatnonzero(y), negatives]))
-    settings = {"max_features": 300, "max_depth": 20, "n_jobs": -1, "random_state": 0}
     common.print_machine()
-    rows = []
-    for index in (sample, np.arange(len(y))):
-        results = []
-        for kind in (rareodds.Forest, RandomForestClassifier):
-            model, seconds = common.timed(kind(arguments.trees, **settings).fit, X[index], y[index])
-            results.append((seconds, log_loss(y_test, model.predict_proba(X_test))))
-        (ours, our_loss), (theirs, their_loss) = results
-        cells = [f"{seconds:.1f} s, {loss:.4f}" for seconds, loss in results]
-        rows.append([len(index), *cells, f"{theirs / ours:.1f}x", f"{our_loss / their_loss:.3f}"])
-    common.print_table(["rows", "Forest", "scikit-learn", "speed", "log loss ratio"], rows)
+
+    def measure(forest_class, positions):
+        forest = forest_class(arguments.trees, **PARAMETERS)
+        _, seconds = common.timed(forest.fit, X[positions], y[positions])
+        return seconds, log_loss(y_test, forest.predict_proba(X_test))
+
+    lines = []
+    for positions in (balanced_sample(y), np.arange(len(y))):
+        seconds, loss = measure(rareodds.Forest, positions)
+        rival_seconds, rival_loss = measure(RandomForestClassifier, positions)
+        times = [f"{seconds:.1f}", f"{rival_seconds:.1f}", f"{rival_seconds / seconds:.1f}"]
+        losses = [f"{loss:.4f}", f"{rival_loss:.4f}", f"{loss / rival_loss:.3f}"]
+        lines.append([f"{len(positions):,}", *times, *losses])
+    common.print_table(HEADER, lines)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Columns of many values: rareodds from memory and from a file, beside CatBoost on all rows."""
+"""Measure target encoding on tables with ids, beside CatBoost on all rows."""
 
 import argparse
 import subprocess
@@ -16,34 +16,44 @@ import rareodds
 
 import common
 
+SIMULATED_ROWS = 400_000
 
-def simulated(ids, skew):
+
+def simulated(id_count, skew):
+    """Return a table of ids that each have their own risk. With `skew`, a few are common."""
+
     def table(folder, seed):
         rng = np.random.default_rng(seed)
-        chance = 1 / np.arange(1, ids + 1) ** skew
-        which, x = rng.choice(ids, 400_000, p=chance / chance.sum()), rng.standard_normal(400_000)
-        y = rng.random(len(x)) < expit(-4.5 + rng.normal(0, 1.2, ids)[which] + 0.5 * x)
-        frame = pd.DataFrame({"ad": np.char.add("ad", which.astype(str)), "x": x})
+        frequency = 1 / np.arange(1, id_count + 1) ** skew
+        ids = rng.choice(id_count, SIMULATED_ROWS, p=frequency / frequency.sum())
+        x = rng.standard_normal(SIMULATED_ROWS)
+        luck = rng.random(SIMULATED_ROWS)
+        id_effects = rng.normal(0, 1.2, id_count)
+        y = luck < expit(-4.5 + id_effects[ids] + 0.5 * x)
+        frame = pd.DataFrame({"ad": np.char.add("ad", ids.astype(str)), "x": x})
         return *common.split(frame, y.astype(int), seed), None
 
     return table
 
 
 def talkingdata(folder, seed):
-    """The latest quarter of the rows is the test set."""
+    """Split in time, with the latest quarter of the rows as the test rows."""
     frame, y = common.load(folder, "talkingdata")
     order = np.argsort(frame["click_time"].to_numpy(), kind="stable")
     frame = frame.astype(dict.fromkeys(["ip", "app", "device", "os", "channel"], str))
-    frame, y, cut = frame.iloc[order], y[order], len(y) * 3 // 4
+    frame, y = frame.iloc[order], y[order]
     time = frame.pop("click_time")
-    return frame[:cut], frame[cut:], y[:cut], y[cut:], time[:cut]
+    first_test = len(y) * 3 // 4
+    return frame[:first_test], frame[first_test:], y[:first_test], y[first_test:], time[:first_test]
 
 
 def nycflights13(folder, seed):
+    """Read the flights' numbers as ids."""
     frame, y = common.load(folder, "nycflights13")
     return *common.split(frame.astype({"flight": str}), y, seed), None
 
 
+# Each returns `X_train, X_test, y_train, y_test`, and the training rows' time or None.
 TABLES = {
     "3,000 ids, equally common": simulated(3000, 0),
     "50,000 ids, a few of them common": simulated(50_000, 0.8),
@@ -52,45 +62,81 @@ TABLES = {
 }
 
 
-def catboost(X, y, time, seed):
-    """It stops early on 15% of the rows: the latest, if there is a time."""
-    text = list(X.select_dtypes(exclude=["number", "datetime", "datetimetz", "bool"]))
+def fit_catboost(X, y, time, seed):
+    """Fit CatBoost, which stops early on 15% of the rows: the latest ones, if there is a time."""
+    text_columns = list(X.select_dtypes(exclude=["number", "datetime", "datetimetz", "bool"]))
 
-    def readable(rows):
-        rows = rows.assign(**{name: rows[name].astype(object).fillna("") for name in text})
+    def for_catboost(rows):
+        rows = rows.assign(**{name: rows[name].astype(object).fillna("") for name in text_columns})
         dates = rows.select_dtypes(["datetime", "datetimetz"])
         return rows.assign(**{name: dates[name].astype("int64") for name in dates})
 
     order = np.random.default_rng(seed).permutation(len(y)) if time is None else np.arange(len(y))
-    train, stop = np.split(order, [round(0.85 * len(y))])
-    quiet = {"verbose": False, "allow_writing_files": False}
+    training, held_out = np.split(order, [round(0.85 * len(y))])
     model = CatBoostClassifier(
-        2000, 0.1, early_stopping_rounds=20, cat_features=text, random_seed=seed, **quiet
+        iterations=2000,
+        learning_rate=0.1,
+        early_stopping_rounds=20,
+        cat_features=text_columns,
+        random_seed=seed,
+        verbose=False,
+        allow_writing_files=False,
     )
-    model.fit(readable(X.iloc[train]), y[train], eval_set=(readable(X.iloc[stop]), y[stop]))
-    return lambda rows: model.predict_proba(readable(rows))[:, 1]
+    stop_on = for_catboost(X.iloc[held_out]), y[held_out]
+    model.fit(for_catboost(X.iloc[training]), y[training], eval_set=stop_on)
+    return lambda rows: model.predict_proba(for_catboost(rows))[:, 1]
 
 
-def from_memory(X, y, time, seed, learner=None):
+def fit_in_memory(X, y, time, seed, learner=None):
     model = rareodds.DownsampledClassifier(learner, random_state=seed)
     return common.predictor(model.fit(X, y, time=time))
 
 
-def from_file(X, y, time, seed):
+def fit_on_file(X, y, time, seed):
+    table = X.assign(y=y)
+    flags = ["--target", "y", "--seed", str(seed)]
+    if time is not None:
+        table = table.assign(at=time)
+        flags += ["--time", "at"]
     with tempfile.TemporaryDirectory() as folder:
         data, model = Path(folder, "rows.parquet"), Path(folder, "model")
-        X.assign(y=y, **{} if time is None else {"at": time}).to_parquet(data, index=False)
-        flags = ["--target", "y", "--seed", str(seed), *([] if time is None else ["--time", "at"])]
+        table.to_parquet(data, index=False)
         command = [sys.executable, "-m", "rareodds", "fit", data, "--out", model, *flags]
         subprocess.run(command, check=True, capture_output=True)
         return common.predictor(rareodds.load(model))
 
 
-def without_encoding(X, y, time, seed):
-    return from_memory(X, y, time, seed, rareodds.BoostedTrees(target_encoding=False))
+def fit_without_encoding(X, y, time, seed):
+    return fit_in_memory(X, y, time, seed, rareodds.BoostedTrees(target_encoding=False))
 
 
-METHODS = {"memory": from_memory, "file": from_file, "target_encoding=False": without_encoding}
+# Each method fits a model, and returns the function that gives its probabilities.
+METHODS = {
+    "CatBoost": fit_catboost,
+    "in memory": fit_in_memory,
+    "on a file": fit_on_file,
+    "without target encoding": fit_without_encoding,
+}
+
+
+def evaluations_on(table, folder, seeds):
+    """Return each method's evaluation on the test rows, for each seed."""
+    evaluations = {method: [] for method in METHODS}
+    for seed in range(seeds):
+        X, X_test, y, y_test, time = TABLES[table](folder, seed)
+        for method, fit in METHODS.items():
+            predict = fit(X, y, time, seed)
+            evaluations[method].append(rareodds.evaluate(y_test, predict(X_test)))
+    return evaluations
+
+
+def summary_cells(evaluations, rival_loss):
+    """Return the log loss ratio, the predicted over observed, and how many intervals hold 1."""
+    loss = np.mean([result.log_loss for result in evaluations])
+    predicted_over_observed = np.mean([result.predicted_over_observed for result in evaluations])
+    intervals = [result.intervals["predicted_over_observed"] for result in evaluations]
+    holding_one = sum(low <= 1 <= high for low, high in intervals)
+    return f"{loss / rival_loss:.3f}", f"{predicted_over_observed:.2f}", holding_one
 
 
 def main():
@@ -99,24 +145,18 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--tables", nargs="+", choices=TABLES, default=list(TABLES))
     arguments = parser.parse_args()
-    warnings.filterwarnings("ignore", ".*(never saw|are missing in)")
-    rows = []
-    for name in arguments.tables:
-        results = {method: [] for method in ("CatBoost", *METHODS)}
-        for seed in range(arguments.seeds):
-            X, X_test, y, y_test, time = TABLES[name](arguments.data, seed)
-            for method, fit in ({"CatBoost": catboost} | METHODS).items():
-                result = rareodds.evaluate(y_test, fit(X, y, time, seed)(X_test))
-                low, high = result.intervals["predicted_over_observed"]
-                level = result.predicted_over_observed
-                results[method].append((result.log_loss, level, low <= 1 <= high))
-        rival, cells = np.mean(results["CatBoost"], axis=0)[0], []
-        for method in METHODS:
-            loss, level, held = np.mean(results[method], axis=0)
-            cells.append(f"{loss / rival:.3f}, {level:.2f} ({held * arguments.seeds:.0f})")
-        rows.append([name, f"{rival:.5f}", *cells])
-        print(*rows[-1], sep=" | ", file=sys.stderr, flush=True)
-    common.print_table(["table", "CatBoost", *METHODS], rows)
+    # Test rows are bound to hold some new categories and new missing values.
+    warnings.simplefilter("ignore", UserWarning)
+    lines = []
+    for table in arguments.tables:
+        evaluations = evaluations_on(table, arguments.data, arguments.seeds)
+        rival_loss = np.mean([result.log_loss for result in evaluations.pop("CatBoost")])
+        for method, results in evaluations.items():
+            lines.append([table, f"{rival_loss:.5f}", method, *summary_cells(results, rival_loss)])
+            common.print_progress(*lines[-1])
+    header = ["table", "CatBoost's log loss", "rareodds is fitted", "log loss ratio"]
+    header += ["predicted over observed", f"seeds that hold 1, of {arguments.seeds}"]
+    common.print_table(header, lines)
 
 
 if __name__ == "__main__":

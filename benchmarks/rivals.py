@@ -1,13 +1,15 @@
-"""From table to scores: rareodds at its defaults, beside four boosters tuned for speed on all rows.
+"""Time rareodds at its defaults from table to scores, beside four boosters on all rows.
 
-Each rival has a learning rate of 0.15, 63 bins and 70% of the features, and stops after 10 rounds
-without gain on 15% of the rows. CatBoost has a rate of 0.25 and samples a tenth of the rows for
-each tree. All get the same matrix and every core. Scoring is one pass over the training rows.
+The rivals are tuned for speed. Each has a learning rate of 0.15, 63 bins and 70% of the features,
+and stops after 10 rounds without a gain on 15% of the rows. CatBoost has a rate of 0.25, and
+samples a tenth of the rows for each tree. All get the same matrix and every core. The time to score
+is that of one pass over the training rows.
 """
 
 import argparse
-import sys
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import lightgbm as lgb
 import numpy as np
@@ -19,30 +21,72 @@ import rareodds
 
 import common
 
-ROUNDS, PATIENCE = 3000, 10
-REAL = ["bank_marketing", "talkingdata", "give_me_some_credit", "cover", "nycflights13", "fremtpl2"]
+# A rival stops after so many rounds without a gain.
+PATIENCE = 10
+# A rival is as good as rareodds if its log loss is at most so many times as high.
+AS_GOOD = 1.01
+SIMULATED_TEST_ROWS = 1_000_000
+DEFAULT_TABLES = [
+    "bank_marketing",
+    "talkingdata",
+    "give_me_some_credit",
+    "cover",
+    "nycflights13",
+    "fremtpl2",
+    "3000000",
+]
+
+OWN_HEADER = ["table", "training rows", "time to fit (s)", "time to score (s)", "log loss"]
+BEST_RIVAL_HEADER = [
+    "table",
+    "fastest rival: fit",
+    "fastest rival: fit and scoring",
+    "fastest rival that is as good: fit",
+    "fastest rival that is as good: fit and scoring",
+    "log loss ratio, rareodds over the best rival",
+]
+EACH_RIVAL_HEADER = [
+    "table",
+    "rival",
+    "time ratio, fit",
+    "time ratio, scoring",
+    "time ratio, fit and scoring",
+    "log loss ratio",
+]
 
 
-def stopping_split(X, y, seed):
-    held = np.random.default_rng(seed).random(len(y)) < 0.15
-    return X[~held], y[~held], X[held], y[held]
+class Result(NamedTuple):
+    """What one method took and achieved on one table."""
+
+    fit_seconds: float
+    score_seconds: float
+    loss: float
+
+    @property
+    def total_seconds(self):
+        return self.fit_seconds + self.score_seconds
 
 
-def lightgbm(**extra):
-    def fit(X, y, seed):
-        X, y, X_stop, y_stop = stopping_split(X, y, seed)
-        params = common.BASELINE | {"learning_rate": 0.15, "force_row_wise": True, "seed": seed}
-        data = lgb.Dataset(X, y, params=params | extra)
-        held, stop = data.create_valid(X_stop, y_stop), lgb.early_stopping(PATIENCE, verbose=False)
-        return lgb.train(params | extra, data, ROUNDS, [held], callbacks=[stop]).predict
-
-    return fit
+def hold_out(X, y, seed):
+    """Return the rows and labels that train a rival, and those on which it stops early."""
+    held_out = np.random.default_rng(seed).random(len(y)) < 0.15
+    return X[~held_out], y[~held_out], X[held_out], y[held_out]
 
 
-def xgboost(X, y, seed):
-    X, y, X_stop, y_stop = stopping_split(X, y, seed)
+def fit_lightgbm(X, y, seed, **further_params):
+    X, y, X_stop, y_stop = hold_out(X, y, seed)
+    params = common.BASELINE | {"learning_rate": 0.15, "force_row_wise": True, "seed": seed}
+    params |= further_params
+    training = lgb.Dataset(X, y, params=params)
+    held_out = training.create_valid(X_stop, y_stop)
+    stop = lgb.early_stopping(PATIENCE, verbose=False)
+    return lgb.train(params, training, common.MAX_ROUNDS, [held_out], callbacks=[stop]).predict
+
+
+def fit_xgboost(X, y, seed):
+    X, y, X_stop, y_stop = hold_out(X, y, seed)
     model = xgb.XGBClassifier(
-        n_estimators=ROUNDS,
+        n_estimators=common.MAX_ROUNDS,
         learning_rate=0.15,
         max_bin=63,
         colsample_bytree=0.7,
@@ -53,11 +97,11 @@ def xgboost(X, y, seed):
     return common.predictor(model.fit(X, y, eval_set=[(X_stop, y_stop)], verbose=False))
 
 
-def catboost(X, y, seed):
-    X, y, X_stop, y_stop = stopping_split(X, y, seed)
+def fit_catboost(X, y, seed):
+    X, y, X_stop, y_stop = hold_out(X, y, seed)
     model = CatBoostClassifier(
-        ROUNDS,
-        0.25,
+        iterations=common.MAX_ROUNDS,
+        learning_rate=0.25,
         border_count=63,
         rsm=0.7,
         bootstrap_type="MVS",
@@ -70,80 +114,107 @@ def catboost(X, y, seed):
     return common.predictor(model.fit(X, y, eval_set=(X_stop, y_stop)))
 
 
-def ours(X, y, seed):
+def fit_rareodds(X, y, seed):
     return common.predictor(rareodds.DownsampledClassifier(random_state=seed).fit(X, y))
 
 
-RIVALS = {
-    "LightGBM": lightgbm(),
-    "LightGBM with GOSS": lightgbm(data_sample_strategy="goss"),
-    "XGBoost": xgboost,
-    "CatBoost": catboost,
+# Each method fits a model, and returns the function that gives its probabilities.
+METHODS = {
+    "rareodds": fit_rareodds,
+    "LightGBM": fit_lightgbm,
+    "LightGBM with GOSS": partial(fit_lightgbm, data_sample_strategy="goss"),
+    "XGBoost": fit_xgboost,
+    "CatBoost": fit_catboost,
 }
 
 
-def tables(folder, name, splits):
-    """For each split: the training rows and labels, the test rows, and a judge of their scores."""
-    if name in common.TABLES:
-        frame, y = common.load(folder, name)
-        codes = common.as_codes(frame)
-    for seed in range(splits):
-        if name in common.TABLES:
-            X, X_test, labels, y_test = common.split(codes, y, seed)
-            yield X, labels, X_test, lambda p, y_test=y_test: log_loss(y_test, p)
-        else:
-            rng = np.random.default_rng(seed)
-            (X, p), (X_test, truth) = (common.large_table(n, rng) for n in (int(name), 1_000_000))
-            labels = (rng.random(len(p)) < p).astype(int)
-            yield X, labels, X_test, lambda p, truth=truth: common.expected_log_loss(truth, p)
+def public_splits(folder, name, count):
+    """Yield the training rows, their labels, the test rows, and the function for their log loss."""
+    frame, y = common.load(folder, name)
+    codes = common.as_codes(frame)
+    for seed in range(count):
+        X_train, X_test, y_train, y_test = common.split(codes, y, seed)
+        yield X_train, y_train, X_test, partial(log_loss, y_test)
 
 
-def measure(folder, name, splits, methods):
-    """The training rows, and each method's mean seconds to fit, seconds to score and log loss."""
-    results = {method: [] for method in methods}
-    for seed, (X, y, X_test, judge) in enumerate(tables(folder, name, splits)):
-        for method, fit in methods.items():
-            predict, fitting = common.timed(fit, X, y, seed)
-            results[method].append((fitting, common.timed(predict, X)[1], judge(predict(X_test))))
-    return len(y), {method: np.mean(each, axis=0) for method, each in results.items()}
+def simulated_splits(rows, count):
+    """Yield what `public_splits` does, for a simulated table. The log loss is the expected one."""
+    for seed in range(count):
+        rng = np.random.default_rng(seed)
+        X_train, p = common.large_table(rows, rng)
+        X_test, truth = common.large_table(SIMULATED_TEST_ROWS, rng)
+        y_train = (rng.random(rows) < p).astype(int)
+        yield X_train, y_train, X_test, partial(common.expected_log_loss, truth)
+
+
+def measure(splits):
+    """Return the number of training rows, and each method's mean `Result` over the splits."""
+    results = {method: [] for method in METHODS}
+    for seed, (X, y, X_test, test_loss) in enumerate(splits):
+        for method, fit in METHODS.items():
+            predict, fit_seconds = common.timed(fit, X, y, seed)
+            _, score_seconds = common.timed(predict, X)
+            results[method].append(Result(fit_seconds, score_seconds, test_loss(predict(X_test))))
+    return len(y), {method: Result(*np.mean(results[method], axis=0)) for method in METHODS}
+
+
+def ratio_cells(rival, ours):
+    """Return a rival's figures over ours, for the columns of `EACH_RIVAL_HEADER`."""
+    return [
+        f"{rival.fit_seconds / ours.fit_seconds:.1f}",
+        f"{rival.score_seconds / ours.score_seconds:.1f}",
+        f"{rival.total_seconds / ours.total_seconds:.1f}",
+        f"{rival.loss / ours.loss:.3f}",
+    ]
+
+
+def fastest_cells(rivals, ours):
+    """Return the rivals' shortest time over ours, for the fit and for the fit with scoring."""
+    if not rivals:
+        return ["none", "none"]
+    fit_seconds = min(rival.fit_seconds for rival in rivals)
+    total_seconds = min(rival.total_seconds for rival in rivals)
+    return [f"{fit_seconds / ours.fit_seconds:.1f}", f"{total_seconds / ours.total_seconds:.1f}"]
+
+
+def best_rival_cells(rivals, ours):
+    """Return the figures for the columns of `BEST_RIVAL_HEADER`."""
+    as_good = [rival for rival in rivals if rival.loss / ours.loss <= AS_GOOD]
+    loss_ratio = ours.loss / min(rival.loss for rival in rivals)
+    return [*fastest_cells(rivals, ours), *fastest_cells(as_good, ours), f"{loss_ratio:.3f}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the tables")
     parser.add_argument(
-        "--tables",
-        nargs="+",
-        default=[*REAL, "3000000"],
-        help="names, or numbers of simulated rows",
+        "--tables", nargs="+", default=DEFAULT_TABLES, help="names, or numbers of simulated rows"
     )
     parser.add_argument("--splits", type=int, default=3)
     arguments = parser.parse_args()
     common.print_machine()
-    methods = {"rareodds": ours} | RIVALS
-    # Each library's start-up is left out of the times.
-    measure(None, "100000", 1, methods)
-    rows, summary = [], []
+    # This first run keeps each library's start-up out of the times.
+    measure(simulated_splits(100_000, 1))
+
+    own_lines, best_rival_lines, each_rival_lines = [], [], []
     for name in arguments.tables:
-        count, means = measure(arguments.data, name, arguments.splits, methods)
-        title = f"{name if name in common.TABLES else 'simulated'}, {count:,}"
-        fit, score, loss = means.pop("rareodds")
-        ratios = {
-            rival: (own[0] / fit, own[1] / score, (own[0] + own[1]) / (fit + score), own[2] / loss)
-            for rival, own in means.items()
-        }
-        cells = ["{:.1f}, {:.1f}, {:.1f}; {:.3f}".format(*each) for each in ratios.values()]
-        rows.append([title, f"{fit:.2f} s, {score:.3f} s; {loss:.5f}", *cells])
-        near = [each for each in ratios.values() if each[3] <= 1.01]
-        fastest = (
-            f"{min(e[0] for e in group):.1f}, {min(e[2] for e in group):.1f}" if group else "none"
-            for group in (ratios.values(), near)
-        )
-        summary.append([title, *fastest, f"{1 / min(e[3] for e in ratios.values()):.3f}"])
-        print(*rows[-1], *summary[-1][1:], sep=" | ", file=sys.stderr, flush=True)
-    common.print_table(["training rows", *methods], rows)
-    header = ["the fastest rival", "the fastest within 1%", "our log loss over the best rival's"]
-    common.print_table(["training rows", *header], summary)
+        if name in common.TABLES:
+            title, splits = name, public_splits(arguments.data, name, arguments.splits)
+        else:
+            title, splits = "simulated", simulated_splits(int(name), arguments.splits)
+        rows, results = measure(splits)
+        ours = results.pop("rareodds")
+        own_cells = [f"{ours.fit_seconds:.2f}", f"{ours.score_seconds:.3f}", f"{ours.loss:.5f}"]
+        own_lines.append([title, f"{rows:,}", *own_cells])
+        best_rival_lines.append([title, *best_rival_cells(list(results.values()), ours)])
+        for rival, result in results.items():
+            each_rival_lines.append([title, rival, *ratio_cells(result, ours)])
+        common.print_progress(*own_lines[-1], *best_rival_lines[-1][1:])
+
+    common.print_table(OWN_HEADER, own_lines)
+    print("Each time ratio is the rival's time over that of rareodds.\n")
+    common.print_table(BEST_RIVAL_HEADER, best_rival_lines)
+    common.print_table(EACH_RIVAL_HEADER, each_rival_lines)
 
 
 if __name__ == "__main__":

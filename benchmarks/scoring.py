@@ -1,7 +1,10 @@
-"""Scoring a DataFrame, one record and one row, beside LightGBM on the same trees."""
+"""Time the scoring of a DataFrame and of a single row, beside LightGBM on the same trees."""
 
 import argparse
+import json
+import tempfile
 import timeit
+import zipfile
 from pathlib import Path
 
 import lightgbm as lgb
@@ -10,85 +13,162 @@ import pandas as pd
 from catboost import CatBoostClassifier
 
 import rareodds
-from rareodds._models.views import model_of
 
 import common
 
+# A forest scores so slowly that it is timed on these first rows alone.
+FOREST_ROWS = 200_000
+# A rival's own model is only timed, so it may learn from every tenth row.
+EVERY_TENTH = slice(None, None, 10)
 
-def simulated(folder):
-    """Twenty numbers, of which four have gaps, and three categories that tell a little."""
+
+def simulated():
+    """Return twenty numbers, four of them with missing values, and three weak categories."""
     rng = np.random.default_rng(0)
     X, p = common.large_table(1_000_000, rng)
     frame = pd.DataFrame(X).add_prefix("x")
-    for at, levels in enumerate((4, 12, 40)):
-        codes = rng.integers(levels, size=len(p))
-        frame[f"kind{at}"] = pd.Categorical.from_codes(codes, [f"k{n}" for n in range(levels)])
-        p = p * np.exp(rng.normal(0, 0.4, levels))[codes]
+    for number, category_count in enumerate((4, 12, 40)):
+        codes = rng.integers(category_count, size=len(p))
+        categories = [f"k{code}" for code in range(category_count)]
+        frame[f"kind{number}"] = pd.Categorical.from_codes(codes, categories)
+        p = p * np.exp(rng.normal(0, 0.4, category_count))[codes]
     for name in ("x0", "x4", "x8", "x12"):
         frame[name] = frame[name].mask(rng.random(len(p)) < 0.05)
     return frame, (rng.random(len(p)) < p).astype(int)
 
 
 def nycflights13(folder):
-    """Without its dates and ids, which LightGBM could not read as we do."""
+    """Return the table without its dates and ids, which LightGBM could not read as we do."""
     frame, y = common.load(folder, "nycflights13")
     frame = frame.select_dtypes(exclude=["datetime", "datetimetz"]).drop(columns="tailnum")
-    text = frame.select_dtypes(exclude="number").columns
-    return frame.astype(dict.fromkeys(text, "category")), y
+    text_columns = frame.select_dtypes(exclude="number").columns
+    return frame.astype(dict.fromkeys(text_columns, "category")), y
 
 
-def best(*works, calls=1, rounds=5):
-    """Each one's shortest time. They take turns, so that a slow spell of the machine meets all."""
+def shortest_times(*works, calls=1, rounds=5):
+    """Return the shortest time of one call of each function.
+
+    The functions take turns, so that a slow spell of the machine meets them all.
+    """
     times = [[timeit.timeit(work, number=calls) for work in works] for _ in range(rounds)]
     return np.min(times, axis=0) / calls
 
 
-def boosters_of(model):
-    """The same trees in LightGBM's hands, and the matrix that they read."""
-    trees = model_of(model).portable()
-    return [lgb.Booster(model_str=each.text) for each in trees.ensemble.models], trees
+def saved_learner(model):
+    """Return a model's trees as LightGBM's boosters, and its features, from its model file."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.rareodds")
+        rareodds.save(model, path)
+        with zipfile.ZipFile(path) as archive:
+            learner = json.loads(archive.read("model.json"))["learner"]
+            texts = [archive.read(name).decode() for name in learner["trees"]["files"]]
+    return [lgb.Booster(model_str=text) for text in texts], learner["schema"]["features"]
 
 
-def batches(name, X, y):
-    learners = {
-        "BoostedTrees": rareodds.BoostedTrees(target_encoding=False),
-        "LGBMClassifier": lgb.LGBMClassifier(),
-        "Forest": rareodds.Forest(100, target_encoding=False),
-    }
-    for title, learner in learners.items():
-        model = rareodds.DownsampledClassifier(learner, random_state=0).fit(X, y)
-        boosters, trees = boosters_of(model)
-        rows = X[:200_000] if title == "Forest" else X
-        matrix = trees.schema.transform(rows)
-        ours, theirs = best(
-            lambda model=model, rows=rows: model.predict_proba(rows),
-            lambda all=boosters, rows=matrix: [b.predict(rows) for b in all],
-        )
-        each = 1e6 / len(rows)
-        times = f"{ours * each:.2f}", f"{theirs * each:.2f}", f"{theirs / ours:.1f}x"
-        yield [name, title, trees.count, *times]
-        if title == "BoostedTrees":
-            count = trees.count
-    categories = list(X.select_dtypes("category"))
-    options = {"cat_features": categories, "verbose": False, "allow_writing_files": False}
-    rival = CatBoostClassifier(count, **options).fit(X[::10], y[::10])
-    (seconds,) = best(lambda: rival.predict_proba(X))
-    yield [name, "CatBoost's own", count, f"{seconds * 1e6 / len(X):.2f}", "", ""]
+def count_trees(boosters):
+    return sum(booster.num_trees() for booster in boosters)
 
 
-def single_rows(name, X, y):
-    """The rival is one booster with as many trees as all our members together."""
+def matrix_of(frame, features):
+    """Return the matrix that the trees read, in which a category is its position in the schema."""
+    columns = []
+    for feature in features:
+        column = frame[feature["name"]]
+        if feature["kind"] == "category":
+            codes = column.cat.set_categories(feature["levels"]).cat.codes.to_numpy()
+            columns.append(np.where(codes < 0, np.nan, codes).astype(np.float32))
+        elif feature["kind"] == "number":
+            # rareodds reads a column with missing values as doubles, so LightGBM gets those too.
+            columns.append(column.to_numpy(np.float64 if column.hasnans else None))
+    return np.column_stack(columns)
+
+
+def time_table(learner, X, y, rows):
+    """Fit a learner, and return its number of trees, and our and LightGBM's µs for a row."""
+    model = rareodds.DownsampledClassifier(learner, random_state=0).fit(X, y)
+    boosters, features = saved_learner(model)
+    matrix = matrix_of(rows, features)
+    seconds = shortest_times(
+        lambda: model.predict_proba(rows),
+        lambda: [booster.predict(matrix) for booster in boosters],
+    )
+    return count_trees(boosters), *(seconds * 1e6 / len(rows))
+
+
+def time_catboost(X, y, tree_count):
+    """Return the µs that CatBoost takes for a row, with so many trees of its own."""
+    model = CatBoostClassifier(
+        iterations=tree_count,
+        cat_features=list(X.select_dtypes("category")),
+        verbose=False,
+        allow_writing_files=False,
+    )
+    model.fit(X[EVERY_TENTH], y[EVERY_TENTH])
+    (seconds,) = shortest_times(lambda: model.predict_proba(X))
+    return seconds * 1e6 / len(X)
+
+
+def whole_tables(tables):
+    """Time `predict_proba` on whole tables, beside LightGBM and CatBoost."""
+    lightgbm_lines, catboost_lines = [], []
+    for table, (X, y) in tables.items():
+        results = {
+            "BoostedTrees": time_table(rareodds.BoostedTrees(target_encoding=False), X, y, X),
+            "LGBMClassifier": time_table(lgb.LGBMClassifier(), X, y, X),
+            "Forest": time_table(
+                rareodds.Forest(100, target_encoding=False), X, y, X[:FOREST_ROWS]
+            ),
+        }
+        for learner, (trees, ours, rival) in results.items():
+            cells = [f"{ours:.2f}", f"{rival:.2f}", f"{rival / ours:.1f}"]
+            lightgbm_lines.append([table, learner, trees, *cells])
+        trees, ours, _ = results["BoostedTrees"]
+        catboost_lines.append([table, trees, f"{ours:.2f}", f"{time_catboost(X, y, trees):.2f}"])
+    header = ["table", "learner", "trees", "rareodds (µs a row)", "LightGBM (µs a row)"]
+    common.print_table([*header, "time ratio"], lightgbm_lines)
+    header = ["table", "trees", "rareodds (µs a row)", "CatBoost (µs a row)"]
+    common.print_table(header, catboost_lines)
+
+
+def time_single_row(X, y):
+    """Return the number of trees, and the µs of each way to score one row.
+
+    The rival is one booster with as many trees as all our members together.
+    """
     model = rareodds.DownsampledClassifier(random_state=0).fit(X, y)
-    count = model_of(model).portable().count
-    rival = lgb.LGBMClassifier(n_estimators=count, verbosity=-1).fit(X[::10], y[::10])
-    row, record, array = X[:1], X[:1].to_dict("records")[0], common.as_codes(X[:1]).astype(float)
-    works = [
+    boosters, _ = saved_learner(model)
+    tree_count = count_trees(boosters)
+    rival = lgb.LGBMClassifier(n_estimators=tree_count, verbosity=-1)
+    rival.fit(X[EVERY_TENTH], y[EVERY_TENTH])
+    row = X[:1]
+    record = row.to_dict("records")[0]
+    array = common.as_codes(row).astype(float)
+    seconds = shortest_times(
         lambda: model.predict_proba(record),
         lambda: rival.booster_.predict(array),
         lambda: model.predict_proba(row),
         lambda: rival.predict_proba(row),
+        calls=300,
+    )
+    return tree_count, seconds * 1e6
+
+
+def single_rows(tables):
+    """Time one row as a record and as a DataFrame, beside LightGBM."""
+    lines = []
+    for table, (X, y) in tables.items():
+        tree_count, times = time_single_row(X, y)
+        lines.append([table, tree_count, *(f"{time:.0f}" for time in times)])
+    header = [
+        "table",
+        "trees",
+        "rareodds, on a record",
+        "LightGBM's Booster.predict, on an array",
+        "rareodds, on a one-row DataFrame",
+        "LGBMClassifier, on a one-row DataFrame",
     ]
-    return [name, count, *(f"{seconds * 1e6:.0f}" for seconds in best(*works, calls=300))]
+    print("Microseconds for a single row:\n")
+    common.print_table(header, lines)
 
 
 def main():
@@ -96,12 +176,9 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds the tables")
     folder = parser.parse_args().data
     common.print_machine()
-    tables = {table.__name__: table(folder) for table in (simulated, nycflights13)}
-    rows = [row for name, table in tables.items() for row in batches(name, *table)]
-    common.print_table(["table", "learner", "trees", "µs a row", "LightGBM's", "speed"], rows)
-    header = ["record", "Booster.predict on an array", "one-row DataFrame", "LGBMClassifier on it"]
-    rows = [single_rows(name, *table) for name, table in tables.items()]
-    common.print_table(["table", "trees", *header], rows)
+    tables = {"simulated": simulated(), "nycflights13": nycflights13(folder)}
+    whole_tables(tables)
+    single_rows(tables)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
-"""rareodds beside the full-data models and the usual recipes, on a tenth of the negatives."""
+"""Measure the quality that a tenth of the negatives gives on the public tables.
 
-import sys
+rareodds is compared with two models that train on all rows, and with three recipes of imblearn.
+"""
 
 import lightgbm as lgb
 import numpy as np
@@ -31,95 +32,109 @@ class ProbabilityBooster(lgb.LGBMClassifier):
         raise AttributeError("decision_function")
 
 
-def ours(**options):
-    def fit(X, y, seed):
-        model = rareodds.DownsampledClassifier(random_state=seed, **options)
-        return common.predictor(model.fit(X, y))
-
-    return fit
+def fit_lightgbm(X, y, seed):
+    return common.train_baseline(X, y, seed).predict
 
 
-def all_rows(X, y, seed):
+def fit_boosted_trees(X, y, seed):
     return common.predictor(rareodds.BoostedTrees(random_state=seed).fit(X, y))
 
 
-def recipe(booster, method):
+def fit_rareodds(X, y, seed):
+    return common.predictor(rareodds.DownsampledClassifier(keep=KEEP, random_state=seed).fit(X, y))
+
+
+def imblearn_recipe(booster, calibration):
+    """Return the method that under-samples, boosts and calibrates with imblearn's pipeline."""
+
     def fit(X, y, seed):
         sampler = RandomUnderSampler(
             sampling_strategy=lambda y: {0: round(KEEP * (y == 0).sum())}, random_state=seed
         )
         pipeline = make_pipeline(sampler, booster(n_estimators=150, **common.BASELINE))
-        return common.predictor(CalibratedClassifierCV(pipeline, method=method, cv=5).fit(X, y))
+        model = CalibratedClassifierCV(pipeline, method=calibration, cv=5)
+        return common.predictor(model.fit(X, y))
 
     return fit
 
 
+# Each method fits a model, and returns the function that gives its probabilities.
 METHODS = {
-    "baseline": common.fit_baseline,
-    "BoostedTrees": all_rows,
-    "rareodds": ours(keep=KEEP),
-    "imblearn, sigmoid": recipe(ProbabilityBooster, "sigmoid"),
-    "imblearn, isotonic": recipe(ProbabilityBooster, "isotonic"),
-    "imblearn, Platt on logits": recipe(LogitBooster, "sigmoid"),
+    "LightGBM": fit_lightgbm,
+    "BoostedTrees": fit_boosted_trees,
+    "rareodds": fit_rareodds,
+    "imblearn, sigmoid": imblearn_recipe(ProbabilityBooster, "sigmoid"),
+    "imblearn, isotonic": imblearn_recipe(ProbabilityBooster, "isotonic"),
+    "imblearn, Platt on logits": imblearn_recipe(LogitBooster, "sigmoid"),
 }
-FULL = ("baseline", "BoostedTrees")
+ON_ALL_ROWS = ("LightGBM", "BoostedTrees")
+READING_DATAFRAMES = ("BoostedTrees", "rareodds")
 
 
-def measure(frame, y, splits, methods, frames):
-    """For each method: its mean log loss, and its evaluations."""
+def measure(frame, y, splits, methods, give_frames):
+    """Return each method's mean log loss, and its evaluation on each split."""
     codes = common.as_codes(frame)
-    numbers, evaluations = {name: [] for name in methods}, {name: [] for name in methods}
+    losses = {name: [] for name in methods}
+    evaluations = {name: [] for name in methods}
     for seed in range(splits):
         for name in methods:
-            X = frame if frames and name.startswith(("rareodds", "Boosted")) else codes
+            X = frame if give_frames and name in READING_DATAFRAMES else codes
             X_train, X_test, y_train, y_test = common.split(X, y, seed)
-            p = METHODS[name](X_train, y_train, seed)(X_test)
-            numbers[name].append(log_loss(y_test, p))
+            predict = METHODS[name](X_train, y_train, seed)
+            p = predict(X_test)
+            losses[name].append(log_loss(y_test, p))
             evaluations[name].append(rareodds.evaluate(y_test, p))
-    return {name: np.mean(each) for name, each in numbers.items()}, evaluations
+    return {name: np.mean(losses[name]) for name in methods}, evaluations
 
 
-def calibration_cell(ours, full, metric):
-    """The mean, and in how many splits it is within error of 1 or as near as the full model."""
-    good = 0
-    for mine, theirs in zip(ours, full, strict=True):
-        low, high = mine.intervals[metric]
-        nearer = abs(getattr(mine, metric) - 1) <= abs(getattr(theirs, metric) - 1)
-        good += low <= 1 <= high or nearer
-    return f"{np.mean([getattr(e, metric) for e in ours]):.3f} ({good}/{len(ours)})"
+def calibration_cells(sampled_evaluations, full_evaluations, metric):
+    """Return the mean of a metric that should be 1, and the number of splits that pass.
+
+    A split passes if its interval holds 1, or if it is as near to 1 as the full model is.
+    """
+    passes = 0
+    for sampled, full in zip(sampled_evaluations, full_evaluations, strict=True):
+        low, high = sampled.intervals[metric]
+        is_as_near = abs(getattr(sampled, metric) - 1) <= abs(getattr(full, metric) - 1)
+        if low <= 1 <= high or is_as_near:
+            passes += 1
+    mean = np.mean([getattr(sampled, metric) for sampled in sampled_evaluations])
+    return f"{mean:.3f}", passes
 
 
 def main():
     parser = common.table_arguments(__doc__)
     parser.add_argument("--frames", action="store_true", help="give rareodds the DataFrames")
-    parser.add_argument("--quick", action="store_true", help="only the full models and rareodds")
+    parser.add_argument("--quick", action="store_true", help="leave out imblearn's recipes")
     arguments = parser.parse_args()
-    methods = list(METHODS)[:3] if arguments.quick else list(METHODS)
+    methods = [*ON_ALL_ROWS, "rareodds"] if arguments.quick else list(METHODS)
+    others = [name for name in methods if name != "LightGBM"]
     common.print_machine()
-    rows, details, ratios = [], [], []
+
+    against_lightgbm, against_full_model, loss_ratios = [], [], []
     for table in arguments.tables:
         frame, y = common.load(arguments.data, table)
         losses, evaluations = measure(frame, y, arguments.splits, methods, arguments.frames)
-        cells = [f"{losses[name] / losses['baseline']:.3f}" for name in methods[1:]]
-        rows.append([table, f"{losses['baseline']:.5f}", *cells])
-        best = min(FULL, key=losses.get)
-        base = log_loss(y, np.full(len(y), y.mean()))
-        ratios.append(losses["rareodds"] / losses[best])
-        pair = evaluations["rareodds"], evaluations[best]
-        details.append(
-            [
-                table,
-                f"{ratios[-1]:.3f}",
-                f"{(base - losses['rareodds']) / (base - losses[best]):.1%}",
-                calibration_cell(*pair, "predicted_over_observed"),
-                calibration_cell(*pair, "calibration_slope"),
-            ]
-        )
-        print(*rows[-1], *details[-1][1:], sep=" | ", file=sys.stderr, flush=True)
-    common.print_table(["table", *methods], rows)
-    header = ["log loss over the better full model's", "gain kept"]
-    common.print_table(["table", *header, "predicted / observed", "slope"], details)
-    print(f"Over the better full model: median {np.median(ratios):.3f}, worst {max(ratios):.3f}")
+        ratio_cells = [f"{losses[name] / losses['LightGBM']:.3f}" for name in others]
+        against_lightgbm.append([table, f"{losses['LightGBM']:.5f}", *ratio_cells])
+
+        full_model = min(ON_ALL_ROWS, key=losses.get)
+        loss_ratio = losses["rareodds"] / losses[full_model]
+        base_rate_loss = log_loss(y, np.full(len(y), y.mean()))
+        gain_kept = (base_rate_loss - losses["rareodds"]) / (base_rate_loss - losses[full_model])
+        cells = [f"{loss_ratio:.3f}", f"{gain_kept:.1%}"]
+        for metric in ("predicted_over_observed", "calibration_slope"):
+            cells += calibration_cells(evaluations["rareodds"], evaluations[full_model], metric)
+        against_full_model.append([table, *cells])
+        loss_ratios.append(loss_ratio)
+        common.print_progress(*against_lightgbm[-1], *cells)
+
+    common.print_table(["table", "LightGBM's log loss", *others], against_lightgbm)
+    passes = f"splits that pass, of {arguments.splits}"
+    header = ["table", "log loss ratio, rareodds over the full model", "gain kept"]
+    header += ["predicted over observed", passes, "calibration slope", passes]
+    common.print_table(header, against_full_model)
+    print(f"Log loss ratio: median {np.median(loss_ratios):.3f}, worst {max(loss_ratios):.3f}")
 
 
 if __name__ == "__main__":

@@ -1,69 +1,120 @@
-"""`fit` and `predict` on CSV beside PyArrow's reader and writer, as the rows and the columns grow.
+"""Time `fit` and `predict` on CSV files of 1 GB, beside PyArrow's reader and writer.
 
-Three quarters of the columns are numbers and the others text. Every figure is for a process of its
-own, start-up included. The files take 3 GB.
+Every figure is for a process of its own, start-up included. The files take 6 GB.
 """
 
 import argparse
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from pyarrow import csv
 
 import common
-from large import cell, fit_command, measure
+from large import COST_HEADER, fit_command, measure, rareodds_command
 
-# Rows and columns: a table of 0.1 GB, and then ten times its rows and ten times its columns.
-SHAPES = [(400_000, 40), (4_000_000, 40), (400_000, 400)]
-WORDS = np.array([f"{kind} {n}" for kind in ("shop", "web", "branch") for n in range(10)])
+FILE_BYTES = 10**9
+CELLS_PER_WRITE = 4_000_000
+SHARE_OF_READMISSIONS = 0.03
 
-READ = "import sys; from pyarrow import csv; table = csv.read_csv(sys.argv[1])"
-COPY = f"{READ}; csv.write_csv(table, sys.argv[2])"
-
-
-def block(start, rows, width):
-    rng = np.random.default_rng(start)
-    X, p = common.large_table(rows, rng, width * 3 // 4 - 2)
-    columns = {f"x{at}": np.round(x.astype(float), 3) for at, x in enumerate(X.T)}
-    columns |= {f"kind{at}": rng.choice(WORDS, rows) for at in range(width // 4)}
-    return pa.table(
-        {"id": np.arange(start, start + rows), **columns, "y": 1 * (rng.random(rows) < p)}
-    )
+READ_PROGRAM = "import sys; from pyarrow import csv; table = csv.read_csv(sys.argv[1])"
+COPY_PROGRAM = f"{READ_PROGRAM}; csv.write_csv(table, sys.argv[2])"
 
 
-def write_table(folder, rows, width):
-    path, step = folder / f"{rows}-by-{width}.csv", 4_000_000 // width
-    if not path.exists():
-        options = csv.WriteOptions(quoting_style="none")
-        with csv.CSVWriter(path, block(0, 1, width).schema, write_options=options) as writer:
-            for start in range(0, rows, step):
-                writer.write_table(block(start, step, width))
+def simulate(first_id, width):
+    """Return some rows of `width` columns: an id, a count, decimal numbers and the target."""
+    rows = CELLS_PER_WRITE // width
+    rng = np.random.default_rng(first_id)
+    X, p = common.large_table(rows, rng, width - 3)
+    columns = {"id": np.arange(first_id, first_id + rows), "visits": rng.poisson(200, rows)}
+    for number, values in enumerate(X.T):
+        columns[f"x{number}"] = np.round(values.astype(float), 3)
+    columns["y"] = (rng.random(rows) < p).astype(int)
+    return pa.table(columns)
+
+
+def patients(data, first_id):
+    """Return diabetes_readmission, three quarters of whose columns are text, with new ids.
+
+    Each copy keeps other events, and so few that they are as rare as in the simulated tables.
+    """
+    table = pq.read_table(data / "diabetes_readmission.parquet")
+    is_kept = np.random.default_rng(first_id).random(len(table)) < SHARE_OF_READMISSIONS
+    y = table["readmitted_30d"].to_numpy() * is_kept
+    table = table.drop_columns(["encounter_id", "patient_nbr", "readmitted_30d"])
+    table = table.append_column("y", pa.array(y))
+    return table.add_column(0, "id", pa.array(np.arange(first_id, first_id + len(table))))
+
+
+def write_repeatedly(path, rows_from):
+    """Fill the file with `rows_from(first_id)`, unless it is there already."""
+    if path.exists():
+        return path
+    first_id = 0
+    with path.open("wb") as file:
+        while file.tell() < FILE_BYTES:
+            table = rows_from(first_id)
+            options = csv.WriteOptions(include_header=not first_id, quoting_style="none")
+            csv.write_csv(table, file, options)
+            first_id += len(table)
     return path
+
+
+def with_late_decimal(numbers, path):
+    """Copy the file, and add a last line in which the whole number `visits` has decimals."""
+    if not path.exists():
+        shutil.copy(numbers, path)
+        with numbers.open() as lines, path.open("a") as file:
+            width = len(next(lines).split(","))
+            file.write(",".join(["-1", "200.5", *["0"] * (width - 2)]) + "\n")
+    return path
+
+
+def comparison_header(rival, command):
+    rival_columns = [f"{rival}: {figure}" for figure in COST_HEADER]
+    command_columns = [f"{command}: {figure}" for figure in COST_HEADER]
+    return ["table", *rival_columns, *command_columns, "time ratio"]
+
+
+def comparison_cells(rival_cost, cost):
+    return [*rival_cost.cells(), *cost.cells(), f"{cost.seconds / rival_cost.seconds:.1f}"]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where to keep the simulated files")
-    folder = parser.parse_args().folder.resolve()
+    parser.add_argument("data", type=Path, help="the folder that holds the tables")
+    parser.add_argument("scratch", type=Path, help="where to keep the files")
+    arguments = parser.parse_args()
+    folder = arguments.scratch.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     common.print_machine()
-    model, out, lines = folder / "text.rareodds", folder / "out.csv", []
-    for rows, width in SHAPES:
-        data = write_table(folder, rows, width)
-        read, copy = measure("-c", READ, data), measure("-c", COPY, data, out)
-        fit = measure(*fit_command(data, model))
-        predict = measure("-m", "rareodds", "predict", model, data, "--out", out)
-        lines.append(
-            [
-                f"{rows:,} by {width}, {data.stat().st_size / 1e9:.1f} GB",
-                cell(read),
-                f"{cell(fit)}; {fit[0] / read[0]:.1f}x",
-                cell(copy),
-                f"{cell(predict)}; {predict[0] / copy[0]:.1f}x",
-            ]
-        )
-    common.print_table(["table", "PyArrow reads", "fit", "PyArrow copies", "predict"], lines)
+    numbers = write_repeatedly(folder / "numbers.csv", lambda first: simulate(first, 40))
+    files = {
+        "40 columns of numbers": numbers,
+        "400 columns of numbers": write_repeatedly(
+            folder / "wide.csv", lambda first: simulate(first, 400)
+        ),
+        "diabetes_readmission, repeated": write_repeatedly(
+            folder / "patients.csv", lambda first: patients(arguments.data, first)
+        ),
+        "a type that changes in the last line": with_late_decimal(numbers, folder / "late.csv"),
+    }
+    model, out = folder / "text.rareodds", folder / "out.csv"
+    fit_lines, predict_lines = [], []
+    for name, path in files.items():
+        read = measure("-c", READ_PROGRAM, path)
+        fit = measure(*fit_command(path, model))
+        fit_lines.append([name, *comparison_cells(read, fit)])
+        copy = measure("-c", COPY_PROGRAM, path, out)
+        # `predict` waits for the disk, and would else wait for PyArrow's unwritten copy too.
+        out.unlink()
+        predict = measure(*rareodds_command("predict", model, path, "--out", out))
+        out.unlink()
+        predict_lines.append([name, *comparison_cells(copy, predict)])
+    common.print_table(comparison_header("PyArrow reads", "fit"), fit_lines)
+    common.print_table(comparison_header("PyArrow copies", "predict"), predict_lines)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rareodds._files.writing import write_table
-from rareodds._workflows.payments import simulate_payments
+from rareodds._commands.demo.payments import simulate_payments
+from rareodds._files.writing.output import write_table
 
 from helpers import SPARK, need_spark
 

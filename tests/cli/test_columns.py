@@ -14,7 +14,11 @@ import pytest
 
 from helpers import run
 
-FIT = ("--target", "y", "--out", "m", "--json")
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
+# How a column is read shows in a few trees as well as in many.
+FEW_TREES = ("--param", "n_estimators=3")
+FIT = ("--target", "y", *FEW_TREES, "--out", "m", "--json")
 CORRECT = ("--score", "score", "--trained-keep-rate", 0.1)
 
 
@@ -28,21 +32,24 @@ def frame():
 
 
 def fit(frame, *flags, code=0, file="t.csv"):
-    frame.to_csv(file, index=False) if file == "t.csv" else frame.to_parquet(file)
+    if file == "t.csv":
+        frame.to_csv(file, index=False)
+    else:
+        frame.to_parquet(file)
     return run("fit", file, *FIT, *flags, code=code)
 
 
 @pytest.mark.parametrize("file", ["t.csv", "t.parquet"])
 @pytest.mark.parametrize("column", ["amount", "day"])
 def test_a_few_odd_cells_are_named_and_the_advice_works(frame, column, file):
-    gaps = frame.copy()
+    with_missing = frame.copy()
     frame.loc[[200, 201, 1999], column] = ["<5", "unknown", "unknown"]
-    gaps.loc[[200, 201, 1999], column] = None
+    with_missing.loc[[200, 201, 1999], column] = None
     message = fit(frame, code=2, file=file).err
     assert re.search(rf"'{column}'.* row 201 has '<5'.*--missing '<5' --missing unknown", message)
     assert ("line 202" in message) == (file == "t.csv")
     assert fit(frame, "--categorical", column, file=file).json["columns"][column] == "category"
-    expected = fit(gaps).json
+    expected = fit(with_missing).json
     assert fit(frame, "--missing", "<5", "--missing", "Unknown", file=file).json == expected
     # The model remembers them.
     assert "2,000 rows" in run("predict", "m", file, "--out", "p.csv").err
@@ -81,9 +88,12 @@ def test_odd_cells_are_found_however_late_or_early_the_numbers_start(frame):
 )
 def test_numbers_become_categories_only_with_a_warning(frame, column, change, told):
     frame[column] = frame[column].map(change)
-    done = fit(frame)
-    assert done.json["columns"][column] == "category"
-    assert re.search(f"warning: Column '{column}' is read as categories.*{told}", done.err)
+    result = fit(frame)
+    assert result.json["columns"][column] == "category"
+    assert re.search(
+        rf"warning \[read_as_categories\] Column '{column}' is read as categories.*{told}",
+        result.err,
+    )
     assert "read as categories" not in fit(frame, "--categorical", column).err
 
 
@@ -93,7 +103,7 @@ def test_a_spreadsheets_serial_dates_are_pointed_out(frame):
     assert "serial" not in fit(frame.assign(day=serial), "--numeric", "day").err
     assert re.search("'paid_on' is read as numbers.*serial", fit(frame.assign(paid_on=serial)).err)
     sixties = serial - 23_000
-    assert "serial dates" in fit(frame.assign(birth_date=sixties)).err
+    assert "'birth_date' is read as dates" in fit(frame.assign(birth_date=sixties)).err
     others = {"candidate": sixties, "day": serial - serial.min(), "fee": 40_000 + serial % 3}
     assert "serial" not in fit(frame.assign(**others)).err
 
@@ -102,8 +112,8 @@ def test_whole_ids_draw_the_same_rows_however_they_are_spelled(frame):
     def sample(spelling, code=0):
         frame.assign(id=[spelling.format(n) for n in range(2000)]).to_csv("t.csv", index=False)
         flags = ("--target", "y", "--keep", 0.3, "--id", "id", "--out", "s.csv")
-        done = run("sample", "t.csv", *flags, code=code)
-        return done.err if code else pd.read_csv("s.csv")["amount"].tolist()
+        result = run("sample", "t.csv", *flags, code=code)
+        return result.err if code else pd.read_csv("s.csv")["amount"].tolist()
 
     assert sample("{}.0") == sample("{:,}") == sample("{}")
     for spelling in ("{}.5", "1.{:05}E+11", "9007199254{:06}999.0"):
@@ -112,8 +122,8 @@ def test_whole_ids_draw_the_same_rows_however_they_are_spelled(frame):
 
 def test_no_scores_have_no_mean():
     Path("t.csv").write_text("id,score\n")
-    done = run("correct", "t.csv", *CORRECT, "--out", "p.csv", "--json")
-    assert (done.json["rows"], done.json["mean_probability"]) == (0, None)
+    result = run("correct", "t.csv", *CORRECT, "--out", "p.csv", "--json")
+    assert (result.json["rows"], result.json["mean_probability"]) == (0, None)
 
 
 def test_padded_amounts_and_strings_in_parquet_give_the_clean_result(frame):
@@ -134,8 +144,12 @@ def test_padded_amounts_and_strings_in_parquet_give_the_clean_result(frame):
 
 def test_fit_and_info_show_how_each_column_was_read(frame):
     frame.assign(shop="a").to_csv("t.csv", index=False)
-    lines = "numbers      amount, stars\ndates        day\ncategories   shop\n"
-    assert lines in run("fit", "t.csv", *FIT[:-1]).out
+    lines = (
+        "These features are read as numbers: amount, stars.\n"
+        "These features are read as dates: day.\n"
+        "These features are read as categories: shop.\n"
+    )
+    assert lines in run("fit", "t.csv", "--target", "y", *FEW_TREES, "--out", "m").out
     assert lines in run("info", "m").out
 
 
@@ -165,7 +179,17 @@ def test_a_stray_label_is_named_by_its_line(frame):
 def test_a_test_file_may_spell_its_labels_otherwise(frame):
     frame[:1500].replace({"y": {"0": "no", "1": "yes"}}).to_csv("t.csv", index=False)
     frame[1500:].replace({"y": {"0": "no.", "1": "yes."}}).to_csv("u.csv", index=False)
-    study = ("study", "t.csv", "--target", "y", "--test", "u.csv", "--skip-full", "--json")
+    study = (
+        "study",
+        "t.csv",
+        "--target",
+        "y",
+        "--test",
+        "u.csv",
+        *FEW_TREES,
+        "--skip-full",
+        "--json",
+    )
     assert "--test-positive: 'no.', 'yes.'" in run(*study, code=2).err
     result = run(*study, "--test-positive", "yes.").json
     assert result["variants"]["informed"]["counts"]["positives"] == (frame["y"][1500:] == "1").sum()
@@ -173,11 +197,11 @@ def test_a_test_file_may_spell_its_labels_otherwise(frame):
 
 def test_a_studys_predictions_run_no_formula(frame):
     frame.assign(id="=cmd|0").to_csv("t.csv", index=False)
-    run("study", "t.csv", "--target", "y", "--id", "id", "--skip-full", "--out", "r")
+    run("study", "t.csv", "--target", "y", "--id", "id", *FEW_TREES, "--skip-full", "--out", "r")
     assert set(pd.read_csv("r/predictions.csv")["id"]) == {"'=cmd|0"}
 
 
-def test_large_whole_numbers_with_gaps_are_a_feature(frame):
+def test_large_whole_numbers_with_missing_values_are_a_feature(frame):
     frame["device"] = [None, *(str(2**60 + n) for n in range(1999))]
     assert fit(frame).json["columns"]["device"] == "number"
 

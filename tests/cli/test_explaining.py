@@ -1,3 +1,5 @@
+"""The commands that explain a model: predict with reasons, and report."""
+
 import json
 from pathlib import Path
 
@@ -10,7 +12,10 @@ import rareodds as ro
 
 from helpers import RELEASED, run
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 ROLES = ("--target", "is_fraud", "--id", "payment_id", "--drop", "customer_id")
+FEW_TREES = ("--param", "n_estimators=10")
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +35,7 @@ def test_predict_streams_the_reasons_and_contributions_that_python_gives(payment
     np.testing.assert_allclose(parts, expected.values, atol=1e-9)
     total = written["base_log_odds"] + parts.sum(axis=1)
     np.testing.assert_allclose(total, logit(written["probability"]), atol=1e-6)
-    first = [str(own[0]) if own else "" for own in expected.reasons(2)]
+    first = [str(reasons[0]) if reasons else "" for reasons in expected.reasons(2)]
     assert written["reason_1"].fillna("").tolist() == first
 
     run(*explain, "--only-flagged", "--columns", "payment_id,flagged", "--out", "some.csv")
@@ -73,7 +78,15 @@ def test_a_report_judges_a_file_as_python_does_and_knows_its_training_table(paym
 
 def test_a_report_without_a_table_repeats_the_figures_of_the_fit(payments):
     fit = run(
-        "fit", payments / "payments.csv", *ROLES, "--group", "customer_id", "--out", "m", "--json"
+        "fit",
+        payments / "payments.csv",
+        *ROLES,
+        *FEW_TREES,
+        "--group",
+        "customer_id",
+        "--out",
+        "m",
+        "--json",
     )
     found = run("report", "m", "--json").json["evaluation"]
     assert found["decision"] == fit.json["held_out"]["decision"]
@@ -84,12 +97,13 @@ def test_a_report_without_a_table_repeats_the_figures_of_the_fit(payments):
 
 def test_a_study_saves_the_very_model_that_it_recommends(payments):
     data = payments / "payments.csv"
-    summary = run("study", data, *ROLES, "--skip-full", "--save", "m", "--out", "r", "--json").json
+    summary = run(
+        "study", data, *ROLES, *FEW_TREES, "--skip-full", "--save", "m", "--out", "r", "--json"
+    ).json
     run("predict", "m", data, "--out", "p.parquet")
     judged, best = pd.read_csv("r/predictions.csv"), summary["recommended"]
     scored = pd.read_parquet("p.parquet").iloc[judged["row"] - 1]
     np.testing.assert_allclose(scored["probability"], judged[best], rtol=1e-9)
-    assert (scored["flagged"] & scored["is_fraud"]).sum() == summary["variants"][best]["decision"][
-        "tp"
-    ]
+    caught_events = (scored["flagged"] & scored["is_fraud"]).sum()
+    assert caught_events == summary["variants"][best]["decision"]["tp"]
     assert "would overwrite the input" in run("study", data, *ROLES, "--save", data, code=2).err

@@ -8,6 +8,8 @@ import rareodds as ro
 
 from helpers import run, simulate, simulate_ads, weighted_groups
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 
 def odds_of_both_groups(*flags):
     result = run("fit", "t.csv", "--target", "y", "--keep", 0.5, *flags, "--out", "m", "--json")

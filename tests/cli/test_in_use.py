@@ -12,6 +12,8 @@ from rareodds._sampling import thinning
 
 from helpers import RELEASED, run, simulate_shops, thin
 
+pytestmark = pytest.mark.usefixtures("blank_figures")
+
 FORMAT_1 = RELEASED / "format-1-boosted.rareodds"
 
 
@@ -29,31 +31,23 @@ def later(rows=20_000, **change):
 
 
 def numbers(value):
-    if isinstance(value, dict | list):
-        return [
-            n
-            for each in (value.values() if isinstance(value, dict) else value)
-            for n in numbers(each)
-        ]
+    """Return all the numbers in a JSON value, in their order."""
+    if isinstance(value, dict):
+        return numbers(list(value.values()))
+    if isinstance(value, list):
+        return [number for item in value for number in numbers(item)]
     return [value] if isinstance(value, float | int) else []
 
 
 def test_a_file_in_batches_gives_what_python_does(model):
-    rows = later().mask(
-        lambda frame: (frame.index.to_numpy()[:, None] > 15_000) & (frame.columns == "fraud")
-    )
+    rows = later()
+    rows.loc[rows.index > 15_000, "fraud"] = None
     rows.to_csv("t.csv", index=False, sep=";", decimal=",")
     found = run(
         "monitor",
         model,
         "t.csv",
-        "--target",
-        "Fraud",
-        "--time",
-        "at",
-        "--batch-rows",
-        3000,
-        "--json",
+        *["--target", "Fraud", "--time", "at", "--batch-rows", "3000", "--json"],
     ).json
     expected = ro.monitor(ro.load(model), rows, rows["fraud"], time="at").to_dict()
     assert numbers(found) == pytest.approx(numbers(expected), rel=1e-6)
@@ -67,9 +61,11 @@ def test_a_file_in_batches_gives_what_python_does(model):
 def test_a_warning_has_an_exit_code_of_its_own_if_asked(model):
     later(3000).to_csv("good.csv", index=False)
     later(3000).assign(amount=None).to_csv("bad.csv", index=False)
-    assert "add --target fraud" in run("monitor", model, "good.csv", "--fail-on-warning").err
-    done = run("monitor", model, "bad.csv", "--fail-on-warning", "--json", code=3)
-    assert [name for name, own in done.json["features"].items() if own["drifted"]] == ["amount"]
+    assert "'fraud' is the target" in run("monitor", model, "good.csv", "--fail-on-warning").err
+    result = run("monitor", model, "bad.csv", "--fail-on-warning", "--json", code=3)
+    assert [name for name, column in result.json["features"].items() if column["drifted"]] == [
+        "amount"
+    ]
     assert "'amount' is missing in 100%" in run("monitor", model, "bad.csv").err
 
 
@@ -91,12 +87,12 @@ def test_a_model_of_format_1_is_watched_as_far_as_it_can_be():
     rows = rows.sample(1000, replace=True, random_state=0)
     rows.assign(channel="mail", amount=None).to_csv("t.csv", index=False)
     found = run("monitor", FORMAT_1, "t.csv", "--json").json
-    assert {name for name, own in found["features"].items() if own["drifted"]} >= {
+    assert {name for name, column in found["features"].items() if column["drifted"]} >= {
         "amount",
         "channel",
     }
     assert found["features"]["channel"]["new_categories"] == ["mail"]
-    assert {own["psi"] for own in found["features"].values()} == {None}
+    assert {column["psi"] for column in found["features"].values()} == {None}
     assert "no_profile" in {finding["code"] for finding in found["findings"]}
 
 
@@ -109,14 +105,14 @@ def test_recalibrate_gives_pythons_model_records_it_and_leaves_the_old_one(model
     rows, old = later(60_000, odds=0.3), model.read_bytes()
     rows.to_parquet("march.parquet")
     rule = ("--time", "at", "--alerts", 20, "--per", "day")
-    done = run(
+    result = run(
         "recalibrate", model, "march.parquet", *rule, "--batch-rows", 7000, "--out", "new", "--json"
     ).json
     expected = ro.recalibrate(
         ro.load(model), rows, rows["fraud"], time=rows["at"], threshold=ro.MaxAlerts(20, "day")
     )
     np.testing.assert_allclose(ro.load("new").predict_proba(rows), expected.predict_proba(rows))
-    assert done["decision"]["alerts_per_period"]["mean"] == pytest.approx(20, abs=0.5)
+    assert result["decision"]["alerts_per_period"]["mean"] == pytest.approx(20, abs=0.5)
     assert run("info", "new", "--json").json["recalibrations"][0]["data"] == "march.parquet"
     assert "rows of march.parquet" in run("info", "new").out
     assert (
@@ -126,14 +122,14 @@ def test_recalibrate_gives_pythons_model_records_it_and_leaves_the_old_one(model
     monkeypatch.setattr(thinning, "MOST_NEGATIVES", 8000)
     thinned = run("recalibrate", model, "march.parquet", *rule, "--out", "thin", "--json").json
     assert thinned["rows"] == 60_000
-    assert thinned["threshold"] == pytest.approx(done["threshold"], rel=0.1)
+    assert thinned["threshold"] == pytest.approx(result["threshold"], rel=0.1)
 
 
 def test_predict_flags_at_the_threshold_that_it_is_given(model):
     later(3000).to_csv("t.csv", index=False)
-    done = run("predict", model, "t.csv", "--threshold", 0.01, "--out", "p.csv", "--json").json
+    result = run("predict", model, "t.csv", "--threshold", 0.01, "--out", "p.csv", "--json").json
     rows = pd.read_csv("p.csv")
-    assert (rows["flagged"] == (rows["probability"] >= 0.01)).all() and done["threshold"] == 0.01
+    assert (rows["flagged"] == (rows["probability"] >= 0.01)).all() and result["threshold"] == 0.01
     assert (
         "[0, 1]" in run("predict", model, "t.csv", "--threshold", 5, "--out", "p.csv", code=2).err
     )
@@ -153,11 +149,13 @@ def test_a_threshold_stands_in_for_costs_by_row():
 
 def test_after_a_change_of_threshold_the_figures_are_the_new_ones(model):
     changed, rows = ro.load(model), later(100_000)
+    recall_at_the_fit = changed.decision_.recall
     changed.threshold_ = 0.02
     ro.save(changed, "m")
     truth = ro.evaluate(rows["fraud"], changed.predict_proba(rows), threshold=0.02).decision
-    assert abs(changed.decision_.recall - truth.recall) > 0.3
+    assert abs(recall_at_the_fit - truth.recall) > 0.3
     for found in (
+        changed.decision_.to_dict(),
         run("info", "m", "--json").json["decision"],
         ro.model_report(changed).held_out_decision.to_dict(),
     ):
@@ -172,6 +170,13 @@ def test_or_none_if_the_model_keeps_no_scores():
     changed.threshold_ = 0.02
     ro.save(changed, "m")
     assert run("info", "m", "--json").json["decision"] is None
-    assert "Threshold 0.02" in (text := run("info", "m").out) and "Precision" not in text
+    assert "threshold is 0.02" in (text := run("info", "m").out) and "Precision" not in text
     run("report", "m")
     assert "Precision" not in Path("rareodds-report/report.html").read_text(encoding="utf-8")
+
+
+def test_recalibrate_saves_nothing_from_a_broken_column_unless_forced(model):
+    later(5000).assign(amount=None).to_parquet("t.parquet")
+    command = ("recalibrate", model, "t.parquet", "--out", "new")
+    assert "--force" in run(*command, code=2).err and not Path("new").exists()
+    assert "broken_column" in run(*command, "--force").err and Path("new").exists()

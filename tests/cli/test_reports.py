@@ -1,3 +1,5 @@
+"""The commands that judge a table and write a report: study, sweep and evaluate."""
+
 import json
 import os
 from pathlib import Path
@@ -14,7 +16,8 @@ from helpers import run, spawn
 
 pytestmark = pytest.mark.usefixtures("blank_figures")
 
-QUICK = ("--target", "is_fraud", "--id", "payment_id", "--drop", "customer_id", "--skip-full")
+ROLES = ("--target", "is_fraud", "--id", "payment_id", "--drop", "customer_id")
+QUICK = (*ROLES, "--param", "n_estimators=20", "--skip-full")
 
 
 def test_a_study_writes_a_folder_whose_parts_agree(payments):
@@ -51,12 +54,8 @@ def test_a_table_larger_than_memory_is_thinned_and_weighted_back(payments):
     arguments = (
         "study",
         payments / "payments.parquet",
-        *QUICK[:-1],
-        "--memory",
-        "6MB",
-        "--keep",
-        0.05,
-        "--json",
+        *ROLES,
+        *["--param", "n_estimators=20", "--memory", "6MB", "--keep", "0.05", "--json"],
     )
     assert "--skip-full" in run(*arguments, code=2).err
     summary = run(*arguments, "--skip-full").json
@@ -73,14 +72,7 @@ def test_a_sweep_ends_in_a_sentence_and_a_plot(payments):
         "sweep",
         payments / "payments.csv",
         *QUICK,
-        "--keep",
-        0.05,
-        "--keep",
-        0.3,
-        "--repeats",
-        1,
-        "--tolerance",
-        0.5,
+        *["--keep", "0.05", "--keep", "0.3", "--repeats", "1", "--tolerance", "0.5"],
     )
     assert "Keep 5% of the negatives" in result.out
     assert Path("rareodds-sweep/figures/sweep-loss.svg").exists()
@@ -90,23 +82,12 @@ def test_evaluating_an_extract_in_three_ways_gives_the_populations_figures(payme
     run(
         "sample",
         payments / "scores.csv",
-        "--target",
-        "is_fraud",
-        "--keep",
-        "channel:web=0.05,store=0.2",
-        "--out",
-        "x.csv",
+        *["--target", "is_fraud", "--keep", "channel:web=0.05,store=0.2", "--out", "x.csv"],
     )
     common = (
         "evaluate",
         "x.csv",
-        "--target",
-        "is_fraud",
-        "--score",
-        "old_score",
-        "--trained-keep-rate",
-        "2%",
-        "--json",
+        *["--target", "is_fraud", "--score", "old_score", "--trained-keep-rate", "2%", "--json"],
     )
     assert "--keep-rate keep_rate" in run(*common, code=2).err
     by_column = run(*common, "--keep-rate", "keep_rate").json
@@ -139,9 +120,7 @@ def test_several_scores_are_compared(payments):
         "--target",
         "is_fraud",
         *scores,
-        "--group",
-        "customer_id",
-        "--json",
+        *["--group", "customer_id", "--json"],
     ).json
     assert (result["differences"][0]["metric"], result["differences"][0]["winner"]) == (
         "log_loss",
@@ -223,12 +202,7 @@ def test_bad_input_exits_2_with_the_cause(changes, flags, message):
     result = run(
         "evaluate",
         small(**changes),
-        "--target",
-        "label",
-        "--score",
-        "p",
-        "--batch-rows",
-        64,
+        *["--target", "label", "--score", "p", "--batch-rows", "64"],
         *flags,
         code=2,
     )
@@ -295,3 +269,13 @@ def test_a_narrow_console_survives_any_name(encoding):
     assert process.returncode == 0, err
     assert "log_loss" in out.decode(encoding)
     assert "詐欺é" in Path("rareodds-evaluate/summary.json").read_text(encoding="utf-8")
+
+
+def test_a_new_report_removes_the_old_ones_figures_and_none_of_the_users(payments, blank_figures):
+    evaluate = ("evaluate", payments / "scores.csv", "--target", "is_fraud", "--out", "r")
+    run(*evaluate, "--score", "old_score", "--score", "true_probability")
+    Path("r/figures/lift-mine.svg").write_text("<svg>mine</svg>")
+    assert Path("r/figures/calibration-2.svg").exists()
+    run(*evaluate, "--score", "old_score")
+    assert not Path("r/figures/calibration-2.svg").exists()
+    assert Path("r/figures/lift-mine.svg").read_text() == "<svg>mine</svg>"

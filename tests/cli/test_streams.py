@@ -1,3 +1,5 @@
+"""The commands that go through a table in batches: sample, fit, predict, correct, calibrate."""
+
 import hashlib
 import signal
 import sys
@@ -57,23 +59,14 @@ def test_the_draw_by_id_is_the_documented_hash():
     run(
         "sample",
         "t.csv",
-        "--target",
-        "y",
-        "--keep",
-        0.3,
-        "--id",
-        "id",
-        "--seed",
-        7,
-        "--out",
-        "s.jsonl",
+        *["--target", "y", "--keep", "0.3", "--id", "id", "--seed", "7", "--out", "s.jsonl"],
     )
     numbers = [
-        int(hashlib.md5(f"sample:7:1000000000:{each}".encode()).hexdigest()[:13], 16) / 16**13
-        for each in ids
+        int(hashlib.md5(f"sample:7:1000000000:{id_}".encode()).hexdigest()[:13], 16) / 16**13
+        for id_ in ids
     ]
     expected = [
-        each for each, number in zip(ids, numbers, strict=True) if number < 0.3 or each == ids[0]
+        id_ for id_, number in zip(ids, numbers, strict=True) if number < 0.3 or id_ == ids[0]
     ]
     assert pd.read_json("s.jsonl", lines=True)["id"].tolist() == expected
 
@@ -88,14 +81,7 @@ def test_float_and_null_ids_are_refused(ids, message):
         in run(
             "sample",
             "t.parquet",
-            "--target",
-            "y",
-            "--keep",
-            0.5,
-            "--id",
-            "id",
-            "--out",
-            "s.csv",
+            *["--target", "y", "--keep", "0.5", "--id", "id", "--out", "s.csv"],
             code=2,
         ).err
     )
@@ -129,13 +115,7 @@ def test_a_fit_depends_on_neither_the_batches_nor_the_format(payments, model):
         "fit",
         payments / "payments.parquet",
         *ROLES,
-        "--keep",
-        0.1,
-        "--batch-rows",
-        3000,
-        "--out",
-        "m",
-        "--json",
+        *["--keep", "0.1", "--batch-rows", "3000", "--out", "m", "--json"],
     ).json
     frame = pd.read_parquet(payments / "payments.parquet")
     np.testing.assert_array_equal(
@@ -148,36 +128,35 @@ def test_a_fit_depends_on_neither_the_batches_nor_the_format(payments, model):
 
 @pytest.mark.parametrize(
     "flags",
-    [
-        (),
-        ("--sampling", "uniform"),
-        ("--model", "forest", "--param", "n_estimators=50"),
-        ("--time", "t", "--gap", 100),
-    ],
+    ["", "--sampling uniform", "--model forest --param n_estimators=15", "--time t --gap 100"],
 )
 def test_a_fit_from_a_sorted_file_is_as_good_as_one_in_memory(flags):
-    X, y, _ = simulate(250_000, 0, -4)
-    frame = pd.DataFrame(X, columns=list("abcde"))
-    order = np.argsort(-y, kind="stable")
-    times = {"t": order} if "--time" in flags else {}
-    frame.assign(y=y).iloc[order].assign(**times).to_parquet(
-        "t.parquet", index=False, row_group_size=5000
-    )
-    run("fit", "t.parquet", "--target", "y", "--keep", 0.1, *flags, "--out", "m")
-    X_new, y_new, truth = simulate(100_000, 1, -4)
+    """benchmarks/simulations/cli.py holds this to closer bounds, on more rows."""
+    X, y, _ = simulate(40_000, 0, -4)
+    features = pd.DataFrame(X, columns=list("abcde"))
+    table = features.assign(y=y)
+    time = None
+    if "--time" in flags:
+        time = np.arange(len(y))
+        table["t"] = time
+    events_first = np.argsort(-y, kind="stable")
+    table.iloc[events_first].to_parquet("t.parquet", index=False, row_group_size=5000)
+    run("fit", "t.parquet", "--target", "y", "--keep", 0.1, *flags.split(), "--out", "m")
+
     from_file = ro.load("m")
-    in_memory = ro.DownsampledClassifier(**from_file.get_params(deep=False)).fit(
-        frame, y, time=np.arange(len(y)) if times else None
-    )
-    p, q = (model.predict_proba(X_new)[:, 1] for model in (from_file, in_memory))
-    assert log_loss(y_new, p) == pytest.approx(log_loss(y_new, q), rel=0.01)
-    assert p.mean() == pytest.approx(truth.mean(), rel=0.06)
+    in_memory = ro.DownsampledClassifier(**from_file.get_params(deep=False))
+    in_memory.fit(features, y, time=time)
+    X_new, y_new, truth = simulate(15_000, 1, -4)
+    p_from_file = from_file.predict_proba(X_new)[:, 1]
+    loss_in_memory = log_loss(y_new, in_memory.predict_proba(X_new)[:, 1])
+    assert log_loss(y_new, p_from_file) == pytest.approx(loss_in_memory, rel=0.03)
+    assert p_from_file.mean() == pytest.approx(truth.mean(), rel=0.12)
 
 
 def test_a_sample_that_will_not_fit_is_refused_with_a_keep_that_would(payments):
     common = ("fit", payments / "payments.csv", *ROLES, "--memory", "5MB", "--out", "m")
-    assert "--keep 0.1 would fit" in run(*common, "--keep", 0.9, code=2).err
-    run(*common, "--keep", 0.1)
+    assert "--keep 0.05 would fit" in run(*common, "--keep", 0.9, code=2).err
+    run(*common, "--keep", 0.05)
 
 
 def test_predict_matches_columns_by_name_and_keeps_the_order(payments, model):
@@ -249,10 +228,7 @@ def test_a_killed_run_leaves_the_earlier_file_whole(payments, model, name):
         "predict",
         model,
         payments / "payments.csv",
-        "--batch-rows",
-        2,
-        "--out",
-        "p.csv",
+        *["--batch-rows", "2", "--out", "p.csv"],
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     while process.poll() is None and not any(
@@ -271,12 +247,14 @@ def test_correct_applies_each_segments_rate():
     run(
         "correct",
         "-",
-        "--score",
-        "score",
-        "--trained-keep-rate",
-        "channel:web=0.01,store=0.1",
-        "--out",
-        "c.tsv.gz",
+        *[
+            "--score",
+            "score",
+            "--trained-keep-rate",
+            "channel:web=0.01,store=0.1",
+            "--out",
+            "c.tsv.gz",
+        ],
         stdin=text,
     )
     assert pd.read_csv("c.tsv.gz", sep="\t")["probability"].tolist() == pytest.approx(
@@ -290,16 +268,18 @@ def test_a_calibrator_is_saved_described_and_applied(payments):
         "calibrate",
         data,
         *LABEL,
-        "--score",
-        "old_score",
-        "--trained-keep-rate",
-        0.02,
-        "--cost-fp",
-        5,
-        "--cost-fn",
-        "amount",
-        "--out",
-        "c",
+        *[
+            "--score",
+            "old_score",
+            "--trained-keep-rate",
+            "0.02",
+            "--cost-fp",
+            "5",
+            "--cost-fn",
+            "amount",
+            "--out",
+            "c",
+        ],
     )
     run("predict", "c", data, "--out", "p.parquet")
     rows = pd.read_parquet("p.parquet")
@@ -314,10 +294,10 @@ def test_info_describes_a_classifier(model):
         part in text
         for part in (
             "BoostedTrees",
-            "categories   channel, merchant",
-            "keep rate 0.1",
+            "categories: channel, merchant",
+            "keep rate of 0.1",
             "best F1",
-            "format 2",
+            "format 3",
         )
     )
 

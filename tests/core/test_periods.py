@@ -5,7 +5,7 @@ import rareodds as ro
 
 
 def extract(hours, keep, seed=0):
-    """Thirty days of 150 rows an hour, at these hours of the day. Returns all, and who is kept."""
+    """Thirty days of 150 rows an hour, at these hours. The last result marks the kept rows."""
     rng = np.random.default_rng(seed)
     count = 30 * len(hours) * 150
     hour = 24 * rng.integers(30, size=count) + rng.choice(hours, count)
@@ -25,7 +25,7 @@ def test_hours_that_sampling_emptied_count_and_closed_ones_do_not(hours):
     assert np.mean(delivered) == pytest.approx(30, rel=0.1)
 
 
-def test_a_real_gap_in_a_dense_extract_is_not_counted():
+def test_a_real_pause_in_a_dense_extract_is_not_counted():
     time, p, y, kept = extract(range(24), 0.5)
     kept &= (time < np.datetime64("2025-01-11")) | (time >= np.datetime64("2025-01-21"))
     rule = ro.MaxAlerts(5, per="hour")

@@ -3,10 +3,11 @@ import datetime as dt
 import numpy as np
 import pytest
 
-from rareodds._core.draws import by_key
-from rareodds._core.rows import Rows, read_duration, read_time
-from rareodds._core.sampling import Budget, priority_level
-from rareodds._core.splits import held_out_splits, random_splits
+from rareodds._core.random_numbers import random_by_key
+from rareodds._core.rows import Rows
+from rareodds._core.sampling import SampleBudget, priority_cutoff
+from rareodds._core.splits import folds_in_time, forward_split, held_out_splits, random_splits
+from rareodds._core.time.moments import read_duration, read_time
 
 
 def test_a_split_is_stratified_exactly():
@@ -31,7 +32,21 @@ def test_a_time_split_leaves_the_gap_out():
     assert (rows.time[split.train].max(), rows.time[split.held].min()) == (749, 800)
 
 
-def test_positives_in_one_group_cannot_be_split():
+def test_a_long_gap_leaves_half_of_the_events_to_learn_from():
+    rows = Rows(np.arange(1000) % 10 == 0, time=np.arange(1000.0))
+    split = forward_split(rows, 0.2, gap=5000)
+    assert (rows.y[split.train].sum(), rows.y[split.held].sum()) == (50, 20)
+
+
+def test_folds_in_time_take_turns_to_hold_out_a_block():
+    rows = Rows(np.arange(1000) % 10 == 0, time=np.arange(1000.0))
+    splits = folds_in_time(rows, 4, trains=np.ones(1000, bool))
+    assert len(splits) == 4
+    for fold, split in enumerate(splits):
+        np.testing.assert_array_equal(split.held, rows.time // 50 % 4 == fold)
+
+
+def test_events_in_one_group_cannot_be_split():
     rows = Rows(np.arange(100) < 10, groups=np.arange(100) // 10)
     with pytest.raises(ValueError, match=r"10 positive.* in 1 group"):
         held_out_splits(rows, 4, 0.25, np.random.default_rng(0))
@@ -42,27 +57,27 @@ def test_priority_sampling_is_exact_in_size_and_unbiased_in_weight():
     hardness, totals = rng.lognormal(0, 1.5, 200) + 0.1, np.zeros(200)
     for _ in range(4000):
         priority = rng.random(200) / hardness
-        level = priority_level(priority, 60)
-        assert (priority < level).sum() == 60
-        totals += (priority < level) / np.minimum(1, level * hardness)
+        cutoff = priority_cutoff(priority, 60)
+        assert (priority < cutoff).sum() == 60
+        totals += (priority < cutoff) / np.minimum(1, cutoff * hardness)
     assert totals / 4000 == pytest.approx(np.ones(200), abs=0.3)
     assert totals.mean() / 4000 == pytest.approx(1, abs=0.01)
 
 
-def test_budgets():
-    assert Budget(keep=0.1).negatives(10, 990) == 99
-    assert Budget(ratio=10).negatives(20, 80) == 80
-    assert Budget().negatives(100, 5000) == 5000
-    assert Budget().negatives(500, 10**6) == 10_000
-    assert Budget().negatives(3000, 10**7) == 12_000
-    assert Budget().negatives(7000, 10**7) == 20_000
-    assert Budget().negatives(20_000, 10**7) == 40_000
-    assert Budget().negatives(500_000, 10**8) == 1_000_000
+def test_a_sample_budget_gives_the_number_of_negatives():
+    assert SampleBudget(keep=0.1).negatives(10, 990) == 99
+    assert SampleBudget(ratio=10).negatives(20, 80) == 80
+    assert SampleBudget().negatives(100, 5000) == 5000
+    assert SampleBudget().negatives(500, 10**6) == 10_000
+    assert SampleBudget().negatives(3000, 10**7) == 12_000
+    assert SampleBudget().negatives(7000, 10**7) == 20_000
+    assert SampleBudget().negatives(20_000, 10**7) == 40_000
+    assert SampleBudget().negatives(500_000, 10**8) == 1_000_000
 
 
 def test_a_rows_numbers_are_uniform_and_independent_across_purpose_seed_and_rate():
     keys = np.arange(200_000)
-    draws = [by_key(keys, *salt) for salt in (("a", 0), ("b", 0), ("a", 1), ("a", 0, 0.1))]
+    draws = [random_by_key(keys, *salt) for salt in (("a", 0), ("b", 0), ("a", 1), ("a", 0, 0.1))]
     assert np.abs(np.corrcoef([*draws, np.roll(draws[0], 1)]) - np.eye(5)).max() < 0.01
     assert np.histogram(draws[0], 10, (0, 1))[0] == pytest.approx(20_000, rel=0.03)
 

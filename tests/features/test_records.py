@@ -174,3 +174,28 @@ def test_a_users_lightgbm_reads_a_short_table_as_it_does_a_long_one():
     X["a"] = X["a"].cat.rename_categories(str)
     for _ in range(25):
         np.testing.assert_array_equal(model.predict_proba(X[:3]), model.predict_proba(X[:50])[:3])
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("amount", 10**400),
+        ("amount", (1, 2)),
+        ("amount", np.array([1, 2])),
+        ("amount", Decimal("sNaN")),
+        ("shop", Decimal("Infinity")),
+        ("shop", 10**5000),
+        ("shop", ["7"]),
+        ("at", 10**400),
+        ("at", ["2025-01-01"]),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_bad_cell_is_refused_under_its_columns_name(rows, model, key, value):
+    table = rows[0][:30].copy()
+    cells = table[key].to_numpy(object)
+    cells[0] = value
+    table[key] = pd.Series(cells, dtype=object)
+    for X in (as_records(rows[0][:1])[0] | {key: value}, table[:2], table):
+        with pytest.raises(ValueError, match=repr(key)):
+            model.predict_proba(X)

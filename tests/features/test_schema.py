@@ -62,7 +62,7 @@ def test_categories_keep_their_codes_and_new_ones_count_as_missing(make_frame, l
         == together[1]
     )
     assert model.predict_proba(make_frame({"shop": [None], "x": [1.0]}))[0, 1] == together[3]
-    with pytest.warns(UserWarning, match="'shop' has values that training never saw .'new'"):
+    with pytest.warns(UserWarning, match="'shop' has categories that training never saw.*'new'"):
         assert model.predict_proba(make_frame({"shop": ["new"], "x": [1.0]}))[0, 1] == together[3]
     with pytest.raises(ValueError, match=r"no column 'shop'.*Did you mean 'shops'"):
         model.predict_proba(make_frame({"shops": ["a"], "x": [1.0]}))
@@ -74,7 +74,7 @@ def test_a_new_level_that_looks_like_a_known_one_is_named_beside_it(spelling, ta
     schema = Schema.fit(pd.DataFrame({"city": ["Bern", "Zürich"] * 2}), ["city"])
     with pytest.warns(UserWarning, match=f"{spelling!r} differs from training's 'Zürich'"):
         schema.encode(table([{"city": "Basel"}, {"city": spelling}]), report=True)
-    with pytest.warns(UserWarning, match=r"'Basel'.*count as missing\.$"):
+    with pytest.warns(UserWarning, match=r"'Basel'\. If they are"):
         schema.encode(table([{"city": "Basel"}]), report=True)
 
 
@@ -94,7 +94,7 @@ def test_leaks_and_ids_are_found_and_honest_columns_are_not():
     suspects = {
         "refunded_at": (np.where(y & (rng.random(len(y)) < 0.5), 5.0, np.nan), "label_leak"),
         "status": (np.where(y, "disputed", "settled"), "label_leak"),
-        "city": (rng.choice(["Berlin", "berlin.", "Rome"], len(y)), "similar_categories"),
+        "city": (rng.choice(["Berlin", "berlin.", "Rome"], len(y)), "joined_categories"),
         "loss": (y * rng.uniform(1, 9, len(y)), "label_leak"),
         "order_id": (rng.permutation(len(y)), "id_column"),
         "token": ([f"t{row}" for row in range(len(y))], "id_column"),

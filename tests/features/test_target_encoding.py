@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import KFold
 
 import rareodds as ro
-from rareodds._core.parts import Parts
+from rareodds._core.encoding_folds import EncodingFolds
 from rareodds._core.rows import Rows
 from rareodds._features.schema import Schema
 from rareodds._features.target_encoding import TargetEncoder, count_in_memory
@@ -18,11 +18,11 @@ from helpers import codes, simulate, simulate_ads, thin
 
 
 def encoder_of(X, rows, parts):
-    rows = replace(rows, part=parts.of(rows, np.arange(len(rows))))
+    rows = replace(rows, encoding_fold=parts.of(rows, np.arange(len(rows))))
     schema = Schema.fit(X)
     counts = count_in_memory(X, rows, schema, parts)
     encoder = TargetEncoder(counts, schema.columns(X), rows.y, rows.weight)
-    return encoder, encoder.schema(schema), rows.part
+    return encoder, encoder.schema(schema), rows.encoding_fold
 
 
 def encoded(X, rows, parts, held_parts=()):
@@ -41,7 +41,7 @@ def test_the_table_is_the_shrunk_lift_and_the_share_in_the_population():
     X = pd.DataFrame({"ad": ["a"] * 4 + ["b"] * 2 + [f"n{n}" for n in range(60)]})
     y = np.isin(np.arange(66), [0, 1, 6])
     rows = Rows(y, weight=np.where(np.arange(66) == 2, 3.0, 1.0), keep_rate=0.5)
-    schema = encoder_of(X, rows, Parts(0, count=1))[1]
+    schema = encoder_of(X, rows, EncodingFolds(0, count=1))[1]
     # The population is 3 events and 130 negatives, of which "a" has 2 and 8, and "b" 0 and 4.
     expected = [[3 / (1 + 30 / 133), 10 / 133], [1 / (1 + 12 / 133), 4 / 133], [1, 0], [np.nan] * 2]
     matrix = schema.transform(pd.DataFrame({"ad": ["a", "b", "new", None]}))
@@ -53,18 +53,18 @@ def test_the_table_is_the_shrunk_lift_and_the_share_in_the_population():
 def test_no_label_of_a_row_or_its_group_reaches_its_encoding(small, keep_rate, groups):
     X, y = small
     rows = Rows(y, keep_rate=keep_rate, groups=groups)
-    before = encoded(X, rows, Parts(0), range(5))[0]
+    before = encoded(X, rows, EncodingFolds(0), range(5))[0]
     for row in range(0, 3000, 300):
         own = np.arange(3000) == row if groups is None else groups == groups[row]
-        after = encoded(X, replace(rows, y=y ^ own), Parts(0), range(5))[0]
+        after = encoded(X, replace(rows, y=y ^ own), EncodingFolds(0), range(5))[0]
         np.testing.assert_array_equal(after[own], before[own])
         assert (after != before).any()
 
 
 def test_no_held_out_label_reaches_a_row_that_trains(small):
     X, y = small
-    before, held = encoded(X, Rows(y, keep_rate=0.1), Parts(0), range(5))
-    after, _ = encoded(X, Rows(y ^ held, keep_rate=0.1), Parts(0), range(5))
+    before, held = encoded(X, Rows(y, keep_rate=0.1), EncodingFolds(0), range(5))
+    after, _ = encoded(X, Rows(y ^ held, keep_rate=0.1), EncodingFolds(0), range(5))
     np.testing.assert_array_equal(after[~held], before[~held])
     assert (after[held] != before[held]).any()
 
@@ -72,7 +72,7 @@ def test_no_held_out_label_reaches_a_row_that_trains(small):
 def test_nothing_comes_from_the_future_or_the_gap(small):
     X, y = small
     time = np.arange(3000.0)
-    parts = Parts.plan(0, time[y], gap=200)
+    parts = EncodingFolds.plan(0, time[y], gap=200)
     before = encoded(X, Rows(y, time=time), parts)[0]
     after = encoded(X, Rows(y ^ (time >= 1500), time=time), parts)[0]
     np.testing.assert_array_equal(after[time < 1700], before[time < 1700])

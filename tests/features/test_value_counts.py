@@ -32,8 +32,12 @@ def counted(table, batch):
 
 
 @pytest.mark.parametrize("most", [50, 10_000])
-@pytest.mark.parametrize("batch", [100, 6000])
-def test_counts_are_exact_whatever_the_batches_and_the_limit(table, monkeypatch, most, batch):
+@pytest.mark.parametrize("batch", [100, 3000, 6000])
+@pytest.mark.parametrize("has_weights", [False, True])
+def test_counts_are_exact_whatever_the_batches_and_the_limit(
+    table, monkeypatch, most, batch, has_weights
+):
+    table = table if has_weights else table.assign(weight=1.0)
     monkeypatch.setattr(value_counts, "MOST_VALUES", most)
     counts = counted(table, batch)
     kept = sorted(table.groupby("value")["number"].min().nsmallest(most).index)

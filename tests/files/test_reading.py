@@ -1,3 +1,5 @@
+"""Reading tables as people have them: their spellings, their types and their faults."""
+
 import bz2
 import csv
 import datetime as dt
@@ -16,8 +18,9 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from rareodds._core.errors import InputError
+from rareodds._files.limits import MAX_LINE_BYTES
 from rareodds._files.table import open_table
+from rareodds._support.errors import InputError
 
 from helpers import load_table
 
@@ -47,6 +50,11 @@ def read(content, name="table.csv", **options):
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return load_table(name, **options).to_pydict()
+
+
+def beyond_first_block(line):
+    """Repeat a line until what follows it is in the second block that is parsed."""
+    return line * (MAX_LINE_BYTES // len(line) + 10)
 
 
 def dates(first, second):
@@ -99,7 +107,7 @@ def test_a_file_as_people_have_it_reads_like_the_clean_one(variant):
 
 
 def test_shift_jis_even_where_it_starts_late():
-    text = "shop,n\n" + "a,1\n" * 1_200_000 + "東京都の店舗,2\n"
+    text = "shop,n\n" + beyond_first_block("a" * 200 + ",1\n") + "東京都の店舗,2\n"
     assert read(text.encode("cp932"))["shop"][-1] == "東京都の店舗"
 
 
@@ -108,11 +116,11 @@ def test_shift_jis_in_the_header_alone():
     assert list(read(text.encode("cp932"))) == ["店舗", "金額", "不正"]
 
 
-@pytest.mark.parametrize("column", ["name", "氏名"])
-def test_shift_jis_in_the_half_width_kana_that_banks_write(column):
+@pytest.mark.parametrize(("column", "encoding"), [("name", "cp932"), ("氏名", None)])
+def test_half_width_kana_need_the_flag_or_some_kanji(column, encoding):
     names = ["ﾔﾏﾀﾞ ﾀﾛｳ", "ｽｽﾞｷ ﾊﾅｺ", "ｻﾄｳ ｹﾝｲﾁ", "ﾀｶﾊｼ ﾕｳｺ"] * 50
     text = f"{column},n\n" + "".join(f"{name},{n}\n" for n, name in enumerate(names))
-    assert read(text.encode("cp932"))[column] == names
+    assert read(text.encode("cp932"), encoding=encoding)[column] == names
 
 
 @pytest.mark.parametrize("cell", ["£5+", "price€", "★★★", "m²", "18–25", "✓"])
@@ -206,13 +214,14 @@ def test_any_cells_that_a_csv_writer_quotes_come_back():
 
 
 def test_a_row_is_blank_only_if_its_far_columns_are_too():
-    filled = "1," * 29 + "1\n"
-    rows = filled * 100_000 + "," * 29 + "\n" + "," * 29 + "7\n" + filled
+    filled = "1," * 29 + "1" * 400 + "\n"
+    rows = beyond_first_block(filled) + "," * 29 + "\n" + "," * 29 + "7\n" + filled
     Path("t.csv").write_text(",".join(f"c{at}" for at in range(30)) + "\n" + rows)
     with open_table("t.csv") as table:
         for _ in range(2):
             cells = pa.concat_tables(batch.raw for batch in table.batches([], ["c0"]))["c0"]
-            assert cells[99_999:].to_pylist() == ["1", "", "1"]
+            assert len(cells) == rows.count("\n") - 1
+            assert cells[-3:].to_pylist() == ["1", "", "1"]
 
 
 def test_a_last_row_that_is_merely_called_total_is_a_row():
@@ -240,14 +249,17 @@ def test_no_header_and_unnamed_columns():
         ("1", "2.5", [1.0, 2.5]),
         ("1", "x9", ["1", "x9"]),
         ("1", "007", ["1", "007"]),
-        ("2025-01-31 09:00", "2025-01-31 09", ["2025-01-31 09:00", "2025-01-31 09"]),
+        ("2025-01-31 09:00", "2025-01-31 9", ["2025-01-31 09:00", "2025-01-31 9"]),
         ("", "3", [None, 3]),
         ("2025-01-31", "2025-01-31 09:00", [dt.datetime(2025, 1, 31, hour) for hour in (0, 9)]),
     ],
 )
-def test_a_type_may_change_a_million_rows_in(early, late, expected):
-    column = read("a,b\n" + f"{early},100\n" * 1_000_000 + f"{late},100\n")["a"]
-    assert [column[0], column[-1]] == expected
+def test_a_type_may_change_after_the_first_block(early, late, expected):
+    long_cell = "x" * 200
+    rows = beyond_first_block(f"{early},{long_cell}\n") + f"{late},{long_cell}\n"
+    Path("t.csv").write_text("a,b\n" + rows)
+    column = load_table("t.csv")["a"]
+    assert [column[0].as_py(), column[-1].as_py()] == expected
 
 
 def test_what_is_truly_ambiguous_names_the_flag_that_settles_it():
@@ -338,7 +350,7 @@ BROKEN = {
     "truncated or": '{"a": 1}\n{"a": ',
     "line 3 is no JSON": '{"a": 1}\n{"a": 2}\n{"a" 3}\n{"a": 4}\n',
     "JSON, but starts with a comment": '// Exported today\n{"a": 1}\n',
-    "belong to its encoding": MANY.encode() + "1,東".encode()[:-1],
+    "belong to its encoding": ("é" + MANY).encode() + "1,東".encode()[:-1],
     "is empty": "",
     "several columns called 'a'": "a,a\n1,2\n",
     "limit is 20,000": "x," * 20_000 + "x\n",
@@ -353,11 +365,14 @@ def test_a_broken_file_says_where(message):
         read(BROKEN[message])
 
 
-def every_format():
+@pytest.fixture(scope="module")
+def every_format(tmp_path_factory):
+    """The bytes of a small table in each format and spelling."""
+    folder = tmp_path_factory.mktemp("formats")
     table = pa.table(EXPECTED)
-    pq.write_table(table, "t.parquet")
-    pa.feather.write_feather(table, "t.feather", compression="uncompressed")
-    with zipfile.ZipFile("t.zip", "w") as archive:
+    pq.write_table(table, folder / "t.parquet")
+    pa.feather.write_feather(table, folder / "t.feather", compression="uncompressed")
+    with zipfile.ZipFile(folder / "t.zip", "w") as archive:
         archive.writestr("t.csv", CLEAN)
     rows = [json.dumps(row, default=str) for row in table.to_pylist()]
     arff = "@relation t\n@attribute a real\n@attribute b {x,'y z'}\n@data\n1,x\n?,'y z'\n"
@@ -369,25 +384,25 @@ def every_format():
         " a  b\n 1 22\n33  4\n",
     ]
     texts.append(HEADER + "".join(f"{n},a,{n}.5,{n},2025-01-{n + 1:02}\n" for n in range(30)))
-    files = [Path(f"t.{suffix}").read_bytes() for suffix in ("parquet", "feather", "zip")]
-    return [each if isinstance(each, bytes) else each.encode() for each in texts] + 3 * files
+    files = [(folder / f"t.{suffix}").read_bytes() for suffix in ("parquet", "feather", "zip")]
+    return [text if isinstance(text, bytes) else text.encode() for text in texts] + 3 * files
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_RUNS", 8))))
-def test_mangled_files_are_read_or_refused_and_never_crash(seed):
-    rng, sources, outcomes = random.Random(seed), every_format(), set()
+def test_mangled_files_are_read_or_refused_and_never_crash(seed, every_format):
+    rng, outcomes = random.Random(seed), set()
     pieces = [b"", b'"', b"'", b",", b";", b" ", b"\\", b"\n", b"\r", b"\t", b"\0", b"9" * 25, b"x"]
     for _ in range(40):
-        data = bytearray(rng.choice(sources))
+        data = bytearray(rng.choice(every_format))
         for _ in range(rng.randint(1, 4)):
             at = rng.randrange(len(data) + 1)
             data[at : at + rng.choice([0, 1, 1, 1, 30])] = rng.choice([*pieces, rng.randbytes(1)])
         Path("t").write_bytes(data)
         try:
             with open_table("t") as table:
-                table.types.watch(table.names)
-                rows = table.retrying(lambda: sum(b.rows for b in table.batches(table.names)))
-            outcomes.add(rows == table.source.rows)
+                table.types.mark_as_features(table.names)
+                rows = sum(b.rows for b in table.batches(table.names))
+            outcomes.add(rows == table.reader.rows)
         except InputError:
             outcomes.add("refused")
     assert outcomes == {True, "refused"}

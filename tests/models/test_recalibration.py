@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import logit
 from scipy.stats import spearmanr
@@ -144,7 +145,6 @@ def test_a_bare_learner_and_one_of_no_probabilities_are_mended_too(model):
 
 def test_it_warns_of_rows_that_cant_mend_the_model(model):
     for rows, code in (
-        (simulate_shops(60_000, 0), "judged_on_training_rows"),
         (simulate_shops(40_000, 1, flip=-1), "relation_broke"),
         (simulate_shops(6000, 1, flip=-1), "relation_broke"),
         (simulate_shops(2000, 1), "few_positives"),
@@ -155,11 +155,13 @@ def test_it_warns_of_rows_that_cant_mend_the_model(model):
         assert code not in codes(ro.recalibrate(new, *simulate_shops(40_000, 2)[:2]).findings_)
 
 
-def test_a_forgotten_keep_rate_is_a_python_warning_too(model):
+def test_a_forgotten_keep_rate_is_refused(model):
     X, y, _ = simulate_shops(40_000, 1)
     kept = thin(y, 0.05, np.random.default_rng(0))
-    with pytest.warns(UserWarning, match="as if these rows were a sample"):
+    with pytest.raises(ValueError, match=r"as if these rows were a sample.*force=True"):
         ro.recalibrate(model, X[kept], y[kept])
+    assert "looks_sampled" in codes(ro.recalibrate(model, X[kept], y[kept], force=True).findings_)
+    ro.recalibrate(model, X[kept], y[kept], keep_rate=1)
     new = ro.recalibrate(model, X[kept], y[kept], keep_rate=0.05)
     assert codes(new.findings_).isdisjoint({"looks_sampled", "inputs_moved"})
 
@@ -172,3 +174,68 @@ def test_a_new_level_hides_no_broken_relation_from_monitor(model):
 def test_a_calibrator_is_pointed_to_a_new_one(later):
     with pytest.raises(ValueError, match="new Calibrator"):
         ro.recalibrate(ro.Calibrator().fit(later[2], later[1]), later[2], later[1])
+
+
+@pytest.mark.parametrize("part", ["all", "shuffled", "subset", "superset"])
+def test_the_rows_that_trained_the_model_are_refused(model, part):
+    X, y, _ = simulate_shops(60_000, 0)
+    rows = X.assign(y=y)
+    if part == "superset":
+        X, y, _ = simulate_shops(40_000, 1)
+        rows = pd.concat([rows[:8000], X.assign(y=y)])
+    elif part != "all":
+        rows = rows.sample(frac=1 if part == "shuffled" else 0.05, random_state=0)
+    ro.save(model, "m")
+    with pytest.raises(ValueError, match="trained the model"):
+        ro.recalibrate(ro.load("m"), rows, "y")
+
+
+def test_fresh_rows_that_merely_look_alike_are_not_taken_for_those_of_training():
+    def coarse(seed):
+        X, y, _ = simulate(20_000, seed, -4)
+        return X.round()[:, :4], y
+
+    model = ro.DownsampledClassifier(ro.Logistic(), random_state=0).fit(*coarse(0))
+    for seed in range(1, 4):
+        ro.recalibrate(model, *coarse(seed))
+    with pytest.raises(ValueError, match="trained the model"):
+        ro.recalibrate(model, *coarse(0))
+
+
+def test_swapped_labels_are_refused(model):
+    X, y, _ = simulate_shops(5000, 1)
+    with pytest.raises(ValueError, match="swapped"):
+        ro.recalibrate(model, X, 1 - y)
+
+
+def test_a_curve_that_does_worse_is_dropped_and_the_rule_is_still_applied(model):
+    # The model is right for these rows, so the steps of an isotonic curve can only follow luck.
+    X, y, _ = simulate_shops(6000, 1)
+    options = {"calibration": "isotonic", "threshold": ro.MaxAlertRate(0.05)}
+    new = ro.recalibrate(model, X, y, **options)
+    np.testing.assert_array_equal(new.predict_proba(X), model.predict_proba(X))
+    assert new.predict(X).mean() == pytest.approx(0.05, abs=0.001)
+    assert new.recalibration_.method == "unchanged" and "old_curve_kept" in codes(new.findings_)
+    forced = ro.recalibrate(model, X, y, force=True, **options).recalibration_
+    assert forced.method == "isotonic" and forced.after["log_loss"] > forced.before["log_loss"]
+
+
+@pytest.mark.filterwarnings("ignore:.*new_(categories|missing_values)")
+@pytest.mark.parametrize(
+    ("column", "broken"),
+    [
+        ("amount", lambda X: np.nan),
+        ("amount", lambda X: X["amount"].where(X.index < 5000)),
+        ("amount", lambda X: 100 * X["amount"]),
+        ("amount", lambda X: 3 * X["amount"]),
+        ("trust", lambda X: -999.0),
+        ("trust", lambda X: 0.25),
+        ("shop", lambda X: X["shop"].str[:2]),
+        ("shop", lambda X: "web"),
+    ],
+)
+def test_a_broken_column_is_refused(model, column, broken):
+    X, y, _ = simulate_shops(10_000, 1)
+    X[column] = broken(X)
+    with pytest.raises(ValueError, match=f"column '{column}'"):
+        ro.recalibrate(model, X, y)

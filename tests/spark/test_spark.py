@@ -1,17 +1,12 @@
-import json
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from sklearn.metrics import log_loss
 
 import rareodds as ro
 
-from helpers import SPARK, codes, need_spark, run, simulate, weighted_groups
+from helpers import codes, run, simulate, simulate_late_labels, weighted_groups
 
 ROLES = {"target": "is_fraud", "id": "payment_id"}
 
@@ -28,20 +23,8 @@ def ids(frame):
 @pytest.mark.parametrize("partitions", [2, 7])
 def test_a_sample_by_id_is_the_files(df, payments, partitions):
     keep = "channel:web=0.05,store=0.2"
-    run(
-        "sample",
-        payments / "payments.parquet",
-        "--target",
-        "is_fraud",
-        "--id",
-        "payment_id",
-        "--keep",
-        keep,
-        "--seed",
-        4,
-        "--out",
-        "s.parquet",
-    )
+    flags = ("--target", "is_fraud", "--id", "payment_id", "--keep", keep, "--seed", 4)
+    run("sample", payments / "payments.parquet", *flags, "--out", "s.parquet")
     sample = ro.spark.sample(df.repartition(partitions), keep=keep, random_state=4, **ROLES)
     assert ids(sample) == list(
         pd.read_parquet("s.parquet")[["payment_id", "keep_rate"]].itertuples(index=False)
@@ -52,16 +35,25 @@ def test_a_sample_by_id_is_the_files(df, payments, partitions):
 @pytest.mark.parametrize(
     "options", [{}, {"sampling": "informed"}, {"sampling": "informed", "id": "payment_id"}]
 )
-def test_a_sample_is_the_same_on_any_partitioning_and_weighs_back_to_the_whole(df, options):
+def test_a_sample_is_the_same_on_any_partitions_and_column_order_and_weighs_back(df, options):
     two, seven = (
-        ro.spark.sample(df.repartition(n), target="is_fraud", keep=0.1, **options).cache()
-        for n in (2, 7)
+        ro.spark.sample(frame, target="is_fraud", keep=0.1, **options).cache()
+        for frame in (df.repartition(2), df.select(df.columns[::-1]).repartition(7))
     )
     assert ids(two) == ids(seven)
     rows = two.toArrow().to_pandas()
     rates = rows["keep_rate"][rows["is_fraud"] == 0]
     assert (len(rates), (1 / rates).sum()) == pytest.approx((4000, 40_000), rel=0.1)
     assert (rates.max() > 0.5) == bool(options)
+
+
+def test_labels_are_read_as_in_memory(spark):
+    spellings = "CASE WHEN id < 3 THEN 'Fraud' WHEN id < 5 THEN ' fraud' ELSE 'ok' END AS y"
+    df = spark.range(100).selectExpr(spellings, "0.1D AS probability")
+    result = ro.spark.evaluate(df, target="y")
+    assert (result.pos_label, result.counts.positives) == ("Fraud", 5)
+    with pytest.raises(ValueError, match="95 empty label"):
+        ro.spark.evaluate(df.replace("ok", "NA"), target="y")
 
 
 def test_equal_rows_are_drawn_one_by_one(spark):
@@ -76,15 +68,15 @@ def test_fit_gives_one_ordinary_model_on_any_partitioning_and_predict_applies_it
     df, payments, options
 ):
     two, seven = (
-        ro.spark.fit(df.repartition(n), keep=0.1, random_state=0, **ROLES, **options)
-        for n in (2, 7)
+        ro.spark.fit(frame, keep=0.1, random_state=0, **ROLES, **options)
+        for frame in (df.repartition(2), df.select(df.columns[::-1]).repartition(7))
     )
     frame = pd.read_parquet(payments / "payments.parquet")
     p = two.predict_proba(frame)[:, 1]
     np.testing.assert_array_equal(p, seven.predict_proba(frame)[:, 1])
     assert two.keep_rate_ == pytest.approx(0.1, rel=1e-3)
     assert ro.evaluate(frame["is_fraud"], p).roc_auc > 0.9
-    assert max(own.psi for own in ro.monitor(two, frame).features.values()) < 0.05
+    assert max(drift.psi for drift in ro.monitor(two, frame).features.values()) < 0.05
     ro.save(two, "m")
     for partitions in (2, 7):
         scored = (
@@ -107,7 +99,7 @@ def test_a_fit_on_an_extract_is_as_good_as_one_in_memory(spark):
     model = ro.spark.fit(extract, target="y", keep_rate="keep_rate", keep=0.2, random_state=0)
     in_memory = ro.DownsampledClassifier(keep=0.1, random_state=0).fit(frame, y)
     X_new, y_new, _ = simulate(100_000, 1, -4)
-    losses = [log_loss(y_new, each.predict_proba(X_new)) for each in (model, in_memory)]
+    losses = [log_loss(y_new, fitted.predict_proba(X_new)) for fitted in (model, in_memory)]
     assert (losses[0], model.keep_rate_) == pytest.approx((losses[1], 0.1), rel=0.01)
 
 
@@ -183,6 +175,8 @@ def test_correct_and_a_calibrator_serve_a_spark_ml_model(spark):
     scores = model.transform(assembler.transform(df)).select(
         vector_to_array("probability")[1].alias("score")
     )
+    with pytest.raises(Exception, match="may mark an event"):
+        scores.selectExpr("score", "1 AS rate").select(ro.spark.correct("score", "rate")).collect()
     rows = scores.withColumn("p", ro.spark.correct("score", 0.1)).toArrow()
     np.testing.assert_allclose(rows["p"], ro.correct(rows["score"], 0.1))
     assert np.mean(rows["p"]) == pytest.approx(truth.mean(), rel=0.08)
@@ -192,32 +186,45 @@ def test_correct_and_a_calibrator_serve_a_spark_ml_model(spark):
     )
 
 
-CLUSTER = """
-import json, sys
-from pyspark.sql import SparkSession
-import rareodds.spark
+def test_a_model_from_spark_remembers_its_roles_and_joins_variants(spark):
+    channel = "CASE WHEN id % 8 = 0 THEN 'WEB' WHEN id % 2 = 0 THEN 'web' ELSE 'shop' END AS x"
+    df = spark.range(1000).selectExpr("id", channel, "id % 97 AS card", "id % 50 = 0 AS y")
+    model = ro.spark.fit(df, ro.Logistic(), target="y", id="id", groups="card", keep_rate=0.5)
+    roles = ro.model_report(model).training["roles"]
+    assert [roles[role] for role in ("target", "id", "group", "keep_rate")] == [
+        "y",
+        "id",
+        "card",
+        "0.5",
+    ]
+    web, capitals, shop = model.predict_proba(pd.DataFrame({"x": ["web", "WEB", "shop"]}))[:, 1]
+    assert web == capitals > shop
+    assert "joined_categories" in codes(model.findings_)
 
-builder = SparkSession.builder.master("local-cluster[2,1,1024]")
-spark = builder.config(map=json.loads(sys.argv[2])).getOrCreate()
-df = spark.read.parquet(sys.argv[1]).repartition(7)
-model = rareodds.spark.fit(df, target="is_fraud", id="payment_id", keep=0.1, random_state=0)
-result = rareodds.spark.evaluate(rareodds.spark.predict(df, model), target="is_fraud")
-rareodds.save(model, "m")
-json.dump(result.to_dict(), open("result.json", "w"))
-spark.stop()
-"""
+
+def test_times_like_20240229_are_dates_only_if_all_are(spark):
+    from rareodds.spark._times import read_time_column
+
+    columns = {
+        "days": ([20240229, None], pd.Timestamp("2024-02-29").timestamp()),
+        "moments": ([20240229093005.0, np.nan], pd.Timestamp("2024-02-29 09:30:05").timestamp()),
+        "numbers": ([20240229, 20240230], 20240229),
+    }
+    df = spark.createDataFrame(pa.table({name: cells for name, (cells, _) in columns.items()}))
+    times = df.select(*(read_time_column(df, name)[0] for name in columns))
+    assert list(times.first()) == [first for _, first in columns.values()]
 
 
-def test_executors_in_separate_processes(payments, tmp_path, monkeypatch):
-    need_spark()
-    monkeypatch.setenv("SPARK_WORKER_DIR", str(tmp_path / "work"))
-    monkeypatch.setenv("SPARK_SCALA_VERSION", "2.13")
-    path = payments / "payments.parquet"
-    subprocess.run(
-        [sys.executable, "-c", CLUSTER, str(path), json.dumps(SPARK)], check=True, timeout=400
-    )
-    rows = pq.read_table(path)
-    expected = log_loss(rows["is_fraud"], ro.load("m").predict_proba(rows))
-    assert json.loads((tmp_path / "result.json").read_text())["log_loss"] == pytest.approx(
-        expected, rel=1e-6
-    )
+def test_a_fit_sets_pending_rows_aside_by_the_zones_clock(spark):
+    table, _ = simulate_late_labels(60, 100, seed=0)
+    is_mature = table["at"] <= "2025-02-08"
+    in_new_york = table["at"].dt.tz_localize("America/New_York")
+    rows = table.assign(at=in_new_york, y=table["y"].astype("Int64").where(is_mature))
+    df = spark.createDataFrame(pa.table(rows.assign(id=range(len(rows))))).coalesce(1)
+    roles = {"target": "y", "id": "id", "time": "at", "time_zone": "America/New_York"}
+    model = ro.spark.fit(df, ro.Logistic(), gap="7d", as_of="2025-02-15", keep=1, **roles)
+    training = ro.model_report(model).training
+    assert training["rows"] == is_mature.sum()
+    assert training["roles"]["time_zone"] == "America/New_York"
+    (pending,) = (finding for finding in model.findings_ if finding.code == "pending_rows")
+    assert f"{(~is_mature).sum():,} with an empty outcome" in pending.message

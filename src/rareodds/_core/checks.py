@@ -9,9 +9,10 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from rareodds._core.errors import InputError, called, plain
-from rareodds._core.types import Array, Bools, Floats, Ints, Rate
+from rareodds._support.errors import InputError, display_name, python_value
+from rareodds._support.types import Array, Bools, Floats, Ints, Rate
 
+# Where the rows that are being checked lie in their table, if they are only a part of it.
 _positions: ContextVar[Ints | None] = ContextVar("positions", default=None)
 
 
@@ -25,17 +26,19 @@ def rows_at(positions: Ints) -> Iterator[None]:
         _positions.reset(token)
 
 
-def row_number(at: Any) -> int:
-    """The number by which a message names a row. Rows count from 1."""
-    positions = _positions.get()
-    return int(at if positions is None else positions[at]) + 1
+def row_number(position: Any) -> int:
+    """The number by which a message names the row at this position. Rows count from 1."""
+    positions_in_table = _positions.get()
+    if positions_in_table is not None:
+        position = positions_in_table[position]
+    return int(position) + 1
 
 
 def as_array(values: Any) -> Array:
-    """Convert a list, an array or any library's series."""
+    """Convert a list, an array or any library's series to a NumPy array."""
     zone = getattr(getattr(values, "dtype", None), "tz", None)
     if zone is not None and hasattr(values, "dt"):
-        # pandas would box each of these as an object.
+        # pandas would turn each time that has a zone into a Python object.
         values = values.dt.tz_convert(None)
     elif isinstance(values, nw.Series):
         return as_array(values.to_native())
@@ -51,19 +54,23 @@ def is_missing(values: Array) -> Bools:
         return np.asarray(np.isnan(values))
     if values.dtype.kind in "US":
         return np.asarray(np.strings.str_len(np.strings.strip(values)) == 0)
-    if values.dtype.kind == "O":
-        blank = {value for value in set(values) if is_blank(value)}
-        if blank:
-            return np.fromiter(map(is_blank, values), bool, len(values))
+    # Looking at the distinct values first spares most columns a Python call for every row.
+    if values.dtype.kind == "O" and any(map(is_blank, set(values))):
+        return np.fromiter(map(is_blank, values), bool, len(values))
     return np.zeros(len(values), bool)
 
 
 def is_blank(value: Any) -> bool:
-    """Whether one value stands for nothing."""
+    """Whether one value is a missing value."""
     if isinstance(value, str):
         return not value.strip()
-    same = value == value
-    return value is None or not isinstance(same, bool | np.bool_) or not same
+    if value is None:
+        return True
+    # NaN and NaT differ from themselves, and pandas' NA answers a comparison with NA.
+    equals_itself = value == value
+    if isinstance(equals_itself, np.ndarray):
+        return False
+    return not isinstance(equals_itself, bool | np.bool_) or not equals_itself
 
 
 def numbers(values: Any, name: str) -> Floats:
@@ -75,24 +82,26 @@ def numbers(values: Any, name: str) -> Floats:
     for row, value in enumerate(array.ravel()):
         try:
             result[row] = np.nan if is_blank(value) else float(value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, ArithmeticError) as error:
+            is_too_large = isinstance(error, OverflowError)
+            cell = "one too large for a float" if is_too_large else repr(python_value(value))
             raise InputError(
-                f"{name} must hold numbers, but row {row_number(row)} has {plain(value)!r}.",
+                f"{name} must hold numbers, but row {row_number(row)} has {cell}.",
                 "Mend that value, or use another column.",
             ) from None
     return result.reshape(array.shape)
 
 
 def require(good: Any, values: Array, rule: str, fix: str) -> None:
-    """Refuse the first row that breaks the rule."""
+    """Refuse the first value that is not marked `good`, with the rule that it breaks and a fix."""
     if np.all(good):
         return
     if values.ndim == 0:
         raise InputError(f"{rule}, but it is {values.item()!r}.", fix)
-    where = np.unravel_index(np.argmin(good), values.shape)
-    value = plain(values[where])
-    found = "is empty or NaN" if is_blank(value) else f"has {value!r}"
-    raise InputError(f"{rule}, but row {row_number(where[0])} {found}.", fix)
+    first_bad = np.unravel_index(np.argmin(good), values.shape)
+    value = python_value(values[first_bad])
+    problem = "is empty or NaN" if is_blank(value) else f"has {value!r}"
+    raise InputError(f"{rule}, but row {row_number(first_bad[0])} {problem}.", fix)
 
 
 def one_per_row(values: Array, rows: int, name: str) -> None:
@@ -109,15 +118,16 @@ def one_per_row(values: Array, rows: int, name: str) -> None:
 
 def probabilities(values: Any, argument: str) -> Floats:
     """Check that every value lies in [0, 1]."""
-    name = called(values, argument)
+    name = display_name(values, argument)
     array = numbers(values, name)
     if array.size and not (array.min() >= 0 and array.max() <= 1):
-        fix = (
-            "Score those rows, or remove them first."
-            if np.isnan(array).any()
-            else "Divide percentages by 100. For raw margins, use the logit scale "
-            '(Calibrator(scale="logit"), or --scale logit).'
-        )
+        if np.isnan(array).any():
+            fix = "Score those rows, or remove them first."
+        else:
+            fix = (
+                "Divide percentages by 100. For raw margins, use the logit scale "
+                '(Calibrator(scale="logit"), or --scale logit).'
+            )
         rule = f"{name} must hold probabilities in [0, 1]"
         require((array >= 0) & (array <= 1), array, rule, fix)
     return array
@@ -125,7 +135,7 @@ def probabilities(values: Any, argument: str) -> Floats:
 
 def keep_rates(values: Any, argument: str, ignore: Bools | None = None) -> Rate:
     """Check one keep rate or one per row. Rows marked `ignore` are not read, and become 1."""
-    name = called(values, argument)
+    name = display_name(values, argument)
     array = numbers(values, name)
     if array.ndim and ignore is not None:
         one_per_row(array, len(ignore), name)
@@ -137,7 +147,7 @@ def keep_rates(values: Any, argument: str, ignore: Bools | None = None) -> Rate:
 
 def amounts(values: Any, rows: int, argument: str) -> Floats:
     """Check weights or costs: one finite number of 0 or more per row."""
-    name = called(values, argument)
+    name = display_name(values, argument)
     array = numbers(values, name)
     one_per_row(array, rows, name)
     rule = f"{name} must hold finite numbers of 0 or more"
@@ -147,9 +157,11 @@ def amounts(values: Any, rows: int, argument: str) -> Floats:
 
 def share(value: Any, name: str, *, closed: bool = False) -> float:
     """Check one number in (0, 1), or in (0, 1] if `closed`."""
-    if not (is_number(value) and (0 < value < 1 or (closed and value == 1))):
+    in_range = is_number(value) and (0 < value < 1 or (closed and value == 1))
+    if not in_range:
+        allowed = "(0, 1]" if closed else "(0, 1)"
         raise InputError(
-            f"{name} must lie in (0, 1{']' if closed else ')'}, but it is {plain(value)!r}.",
+            f"{name} must lie in {allowed}, but it is {python_value(value)!r}.",
             "Give it as a share, such as 0.1 for 10%.",
         )
     return float(value)
@@ -158,7 +170,7 @@ def share(value: Any, name: str, *, closed: bool = False) -> float:
 def positive(value: Any, name: str) -> float:
     """Check one finite number above 0."""
     if not (is_number(value) and 0 < value < np.inf):
-        raise InputError(f"{name} can't be {plain(value)!r}.", "Give a number above 0.")
+        raise InputError(f"{name} can't be {python_value(value)!r}.", "Give a number above 0.")
     return float(value)
 
 

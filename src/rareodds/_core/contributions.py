@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.special import logit
 
-from rareodds._core.types import Floats
+from rareodds._support.types import Floats
 
 #: A probability of 0 or 1 has no logit, so it is explained as one of about 1e-13 from there.
 CERTAIN = 30.0
 # Nearer to the base than this, a secant is lost in rounding, and the tangent stands in for it.
-_NEAR = 1e-9
+_MIN_DISTANCE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -41,30 +41,32 @@ class Contributions:
         so they keep their proportions and add up again.
         """
         base = float(function(np.array([self.base]))[0])
-        run = self.values.sum(axis=1)
-        near = np.abs(run) < _NEAR
-        rise = function(np.where(near, self.base + _NEAR, self.base + run)) - base
-        slope = rise / np.where(near, _NEAR, run)
-        return Contributions(base, self.values * slope[:, None]).adding_up_to(function(self.total))
+        distance = self.values.sum(axis=1)
+        distance = np.where(np.abs(distance) < _MIN_DISTANCE, _MIN_DISTANCE, distance)
+        slope = (function(self.base + distance) - base) / distance
+        rescaled = Contributions(base, self.values * slope[:, None])
+        return rescaled.adding_up_to(function(self.total))
 
     def adding_up_to(self, score: Floats) -> "Contributions":
         """Share out what rounding has left between total and score, by each value's size."""
         size = np.abs(self.values)
-        rest = (score - self.total) / size.sum(axis=1).clip(1e-200)
-        return Contributions(self.base, self.values + size * rest[:, None])
+        # The tiny floor spares a row whose values are all 0 a division by 0.
+        remainder_per_size = (score - self.total) / size.sum(axis=1).clip(1e-200)
+        return Contributions(self.base, self.values + size * remainder_per_size[:, None])
 
-    def among(self, own: Sequence[str], names: Sequence[str]) -> "Contributions":
-        """From the columns `own` to those named. A column that is not its own adds nothing."""
-        position = {name: at for at, name in enumerate(own)}
-        padded = np.pad(self.values, ((0, 0), (0, 1)))
-        return Contributions(self.base, padded[:, [position.get(name, -1) for name in names]])
+    def among(self, current_names: Sequence[str], wanted_names: Sequence[str]) -> "Contributions":
+        """Lay the values out for other columns. A column that has no values here gets zeros."""
+        position = {name: index for index, name in enumerate(current_names)}
+        with_zeros_last = np.pad(self.values, ((0, 0), (0, 1)))
+        wanted = [position.get(name, -1) for name in wanted_names]
+        return Contributions(self.base, with_zeros_last[:, wanted])
 
 
-def mean_of(each: Sequence[Contributions]) -> Contributions:
+def mean_of(scores: Sequence[Contributions]) -> Contributions:
     """The contributions to the mean of some scores."""
-    return sum(each[1:], each[0]).scaled(1 / len(each))
+    return sum(scores[1:], scores[0]).scaled(1 / len(scores))
 
 
 def finite_logit(p: Floats) -> Floats:
-    """The logit, kept well beyond `CERTAIN` but short of infinity."""
+    """The logit, limited to twice `CERTAIN` so that 0 and 1 give finite values."""
     return np.asarray(logit(np.clip(p, 0, 1)).clip(-2 * CERTAIN, 2 * CERTAIN))

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError
 from rareodds._core.spelling import number_in
+from rareodds._support.errors import InputError
 
 #: The column in which a sample records its keep rates.
 KEEP_RATE = "keep_rate"
@@ -27,33 +27,46 @@ class RateSpec:
 
     @classmethod
     def parse(cls, text: str | float, name: str, columns: Collection[str] = ()) -> "RateSpec":
-        """Read ``0.01``, ``1%``, ``rate`` or ``channel:web=0.01,store=0.1``."""
+        """Read ``0.01``, ``1%``, ``rate`` or ``channel:web=0.01,store=0.1``.
+
+        `name` is what messages call the argument. Text that is among `columns` names that column,
+        even if it holds an equals sign.
+        """
         if not isinstance(text, str):
             return cls(checks.share(text, name, closed=True))
-        if (number := _number(text)) is not None:
+        number = _number_or_percentage(text)
+        if number is not None:
             return cls(checks.share(number, name, closed=True))
         if text in columns or "=" not in text:
             return cls(column=text)
-        column, colon, rest = text.partition(":")
+        return cls._parse_segments(text, name)
+
+    @classmethod
+    def _parse_segments(cls, text: str, name: str) -> "RateSpec":
+        """Read ``channel:web=0.01,store=0.1``."""
+        column, colon, pairs = text.partition(":")
         segments = {}
-        for pair in rest.split(","):
-            segment, equals, rate = pair.rpartition("=")
-            if not (colon and equals) or (number := _number(rate)) is None:
+        for pair in pairs.split(","):
+            segment, equals, rate_text = pair.rpartition("=")
+            number = _number_or_percentage(rate_text)
+            if not colon or not equals or number is None:
                 raise InputError(
                     f"{name} can't be {text!r}.",
                     "Give a number, a column, or rates by segment: channel:web=0.01,store=0.1.",
                 )
-            where = f"{name} for {segment.strip()!r}"
-            segments[segment.strip().lower()] = checks.share(number, where, closed=True)
+            rate_name = f"{name} for {segment.strip()!r}"
+            segments[segment.strip().lower()] = checks.share(number, rate_name, closed=True)
         return cls(column=column.strip(), segments=segments)
 
     def of_segment(self, value: str) -> float | None:
         """The rate of one segment, if it has one."""
         text = value.strip().lower()
-        rate = self.segments.get(text)
-        if rate is None and (number := number_in(text)) is not None:
-            rate = self.by_number.get(number)
-        return rate or self.segments.get(OTHERS)
+        if text in self.segments:
+            return self.segments[text]
+        number = number_in(text)
+        if number is not None and number in self.by_number:
+            return self.by_number[number]
+        return self.segments.get(OTHERS)
 
     @property
     def by_number(self) -> dict[float, float]:
@@ -62,7 +75,8 @@ class RateSpec:
         return {number: rate for number, rate in rates.items() if number is not None}
 
 
-def _number(text: str) -> float | None:
+def _number_or_percentage(text: str) -> float | None:
+    """The value of text such as ``0.01`` or ``1%``, and None for any other text."""
     text = text.strip()
     try:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)

@@ -1,7 +1,5 @@
 """All that is known about rows besides their features: outcome, weights, group and time."""
 
-import datetime as dt
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,36 +7,59 @@ from typing import Any
 import numpy as np
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError, called
 from rareodds._core.labels import Labels, read_labels
-from rareodds._core.types import Array, Bools, Floats, Ints, Rate
+from rareodds._core.time.moments import TimeScale, read_time_and_scale
+from rareodds._support.errors import InputError, display_name
+from rareodds._support.pickling import Picklable
+from rareodds._support.types import Array, Bools, Floats, Ints, Rate
 
-SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 604800}
+# Negatives that outweigh events by the sampling factor, give or take this one, are suspect.
+_DOUBLE_COUNT_TOLERANCE = 1.5
+# Above this keep rate, the sampling factor is so small that it could be matched by chance.
+_DOUBLE_COUNT_MAX_KEEP_RATE = 0.1
+# A row with so many events tells its own rate to within a third.
+_EVENTS_IN_STRATUM = 10
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(Picklable):
     """Per-row facts that travel together through every split and sample."""
 
+    #: Whether each row is an event. Where the outcome is a count, that means a count above 0.
     y: Bools
     weight: Floats | None = None
-    #: How the negatives were sampled before they came here. An array holds 1 for positives.
+    #: How the negatives were sampled before they came here. An array holds 1 for events.
     keep_rate: Rate = 1.0
     groups: Ints | None = None
     #: Seconds since 1970 if `dated`, and else the user's own numbers.
     time: Floats | None = None
     dated: bool = False
-    #: In a sample, each row's place among the `Parts` in which values are counted.
-    part: Ints | None = None
-    #: What a decision rule needs to know about each row.
+    #: In a sample, the encoding fold that each row belongs to.
+    encoding_fold: Ints | None = None
+    #: The number of each row's period, for an alert budget.
     period: Ints | None = None
     #: The share of each period's rows that these are, after a split.
     coverage: float = 1.0
+    #: What a false alert and a missed event cost on each row, for a cost rule.
     false_positive_cost: Floats | None = None
     false_negative_cost: Floats | None = None
     #: Where each entry is the sum of several rows: how many, and their squared weights.
     merged: Floats | None = None
     squares: Floats | None = None
+    #: The zone whose calendar the periods follow. None if the times came with no zone.
+    time_zone: str | None = None
+    #: The order of day, month and year, if the times were text that shows it.
+    date_order: str | None = None
+    #: The last year that two digits can mean, if the times were text that has such years.
+    latest_year: int | None = None
+    #: The time after which rows were set aside for the gap. It may lie in the middle of a period.
+    cut_at: float | None = None
+    #: The unit of `period`, such as "day", if that follows the calendar of `time`.
+    period_unit: str | None = None
+    #: Each row's number of events, and the exposure in which they were counted. Both are None
+    #: unless the outcome is a count.
+    count: Floats | None = None
+    exposure: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.y)
@@ -47,6 +68,35 @@ class Rows:
     def positives(self) -> int:
         """How many rows are events."""
         return int(np.count_nonzero(self.y))
+
+    @property
+    def outcome(self) -> Floats:
+        """Each row's number of events. Unless that is a count, it is 1 or 0."""
+        return self.y.astype(float) if self.count is None else self.count
+
+    @property
+    def needs_negatives(self) -> bool:
+        """Whether nothing can be learnt without negatives. Counts may all be above 0."""
+        return self.count is None
+
+    @property
+    def are_strata(self) -> bool:
+        """Whether most events lie in rows that hold many, as in a table of sums over people."""
+        if self.count is None:
+            return False
+        return bool(self.count[self.count >= _EVENTS_IN_STRATUM].sum() > self.count.sum() / 2)
+
+    def times_exposure(self, values: Floats) -> Floats:
+        """Multiply each row's value by its exposure, which turns a rate into an expected count.
+
+        Rows without a count have the exposure 1, so that a probability is an expected count too.
+        """
+        return values if self.exposure is None else values * self.exposure
+
+    def base_rate(self) -> float:
+        """The population's events for each row, or for each unit of exposure."""
+        weight = self.population_weight()
+        return float((weight * self.outcome).sum() / self.times_exposure(weight).sum())
 
     def counted(self) -> tuple[int, int]:
         """How many actual rows there are, and how many of them are events."""
@@ -59,25 +109,39 @@ class Rows:
         """Whether negatives were dropped before the rows came here."""
         return bool(np.min(self.keep_rate) < 1)
 
+    @property
+    def scale(self) -> TimeScale:
+        """What the rows' times are."""
+        return TimeScale(self.dated, self.time_zone, self.date_order, self.latest_year)
+
+    def at_times(self, time: Floats, scale: TimeScale) -> "Rows":
+        """The same rows with these times."""
+        return replace(self, time=time, **vars(scale))
+
     def take(self, index: Ints | Bools) -> "Rows":
-        """Select rows."""
-        arrays: Any = {k: v[index] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        """The rows at these positions, or the rows that this mask marks."""
+        arrays: Any = {name: array[index] for name, array in self._arrays().items()}
         return replace(self, **arrays)
 
+    def _arrays(self) -> dict[str, Array]:
+        """The fields that hold a value for each row."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
     @staticmethod
-    def joined(parts: "Sequence[Rows]") -> "Rows":
+    def joined(batches: "Sequence[Rows]") -> "Rows":
         """Put batches of rows together."""
-        first = parts[0]
-        names = [name for name, value in vars(first).items() if isinstance(value, np.ndarray)]
+        first = batches[0]
         arrays: Any = {
-            name: np.concatenate([getattr(part, name) for part in parts])
-            for name in names
+            name: np.concatenate([getattr(batch, name) for batch in batches])
+            for name in Rows._arrays(first)
             if name != "keep_rate"
         }
-        rates = [part.keep_rate for part in parts]
-        if any(np.ndim(rate) or rate != rates[0] for rate in rates):
-            each = [np.where(part.y, 1.0, part.keep_rate) for part in parts]
-            arrays["keep_rate"] = _simplest(np.concatenate(each), arrays["y"])
+        rates_may_differ = any(
+            np.ndim(batch.keep_rate) > 0 or batch.keep_rate != first.keep_rate for batch in batches
+        )
+        if rates_may_differ:
+            rates = np.concatenate([np.where(batch.y, 1.0, batch.keep_rate) for batch in batches])
+            arrays["keep_rate"] = _one_rate_if_shared(rates, arrays["y"])
         return replace(first, **arrays)
 
     def thinned(self, rate: Rate) -> "Rows":
@@ -93,7 +157,7 @@ class Rows:
         """The share of the population's negatives that are among these rows."""
         if not isinstance(self.keep_rate, np.ndarray):
             return self.keep_rate
-        return float(1 / np.mean(1 / self.keep_rate[~self.y]))
+        return harmonic_mean(self.keep_rate[~self.y])
 
     def training_weight(self) -> Floats | None:
         """Weights under which the negatives look like one uniform sample at the overall rate.
@@ -107,7 +171,12 @@ class Rows:
         return weight if self.weight is None else weight * self.weight
 
 
-def at_least_counts(weight: Floats | None) -> Floats | None:
+def harmonic_mean(keep_rates: Floats) -> float:
+    """The one rate at which a uniform sample would keep as many negatives. With none, it is 1."""
+    return float(1 / np.mean(1 / keep_rates)) if len(keep_rates) else 1.0
+
+
+def scaled_to_counts(weight: Floats | None) -> Floats | None:
     """Scale up weights that average below 1, which penalties meant for counts would swamp."""
     if weight is None:
         return None
@@ -129,8 +198,8 @@ def read_rows(
     weight = rows.weight
     if weight is not None and not (weight[events].any() and weight[~events].any()):
         raise InputError(
-            f"{called(sample_weight, 'sample_weight')} is zero for every row of one class.",
-            "Give some positives and some negatives a weight above zero.",
+            f"{display_name(sample_weight, 'sample_weight')} is zero for every row of one class.",
+            "Give some events and some negatives a weight above zero.",
         )
     return rows, labels
 
@@ -140,34 +209,39 @@ def describe_rows(y: Bools, sample_weight: Any, keep_rate: Any, groups: Any, tim
     rows = Rows(y)
     if keep_rate is not None:
         rate = checks.keep_rates(keep_rate, "keep_rate", ignore=y)
-        rows = replace(rows, keep_rate=_simplest(rate, y))
+        rows = replace(rows, keep_rate=_one_rate_if_shared(rate, y))
     if sample_weight is not None:
         rows = replace(rows, weight=checks.amounts(sample_weight, len(y), "sample_weight"))
-        _refuse_double_count(rows, called(sample_weight, "sample_weight"))
+        _refuse_double_count(rows, display_name(sample_weight, "sample_weight"))
     if groups is not None:
-        rows = replace(rows, groups=read_codes(groups, len(y), "groups")[0])
+        group_codes, _ = read_codes(groups, len(y), "groups")
+        rows = replace(rows, groups=group_codes)
     if time is not None:
-        values, dated = read_time(time, len(y))
-        rows = replace(rows, time=values, dated=dated)
+        rows = rows.at_times(*read_time_and_scale(time, len(y)))
     return rows
 
 
-def _simplest(rate: Rate, y: Bools) -> Any:
-    """One number if all negatives share their rate."""
+def _one_rate_if_shared(rate: Rate, y: Bools) -> Any:
+    """Reduce keep rates to one number if all negatives have the same."""
     if isinstance(rate, np.ndarray) and not y.all() and np.ptp(rate[~y]) == 0:
         return float(rate[~y][0])
     return rate
 
 
 def _refuse_double_count(rows: Rows, name: str) -> None:
+    """Refuse weights that already undo the sampling, which the keep rate would undo again."""
     if rows.weight is None or not rows.sampled or rows.y.all() or not rows.y.any():
         return
-    rest = (rows.weight * rows.keep_rate)[~rows.y]
-    usual = float(rows.weight[rows.y].mean())
-    exact = any(np.allclose(rest, level, rtol=0.01, atol=0) for level in (1.0, usual))
-    # Negatives that outweigh positives by just the sampling factor are no coincidence.
-    close = rows.overall_keep_rate() <= 0.1 and usual / 1.5 < rest.mean() < usual * 1.5
-    if exact or close:
+    without_sampling = (rows.weight * rows.keep_rate)[~rows.y]
+    event_weight = float(rows.weight[rows.y].mean())
+    matches_exactly = any(
+        np.allclose(without_sampling, weight, rtol=0.01, atol=0) for weight in (1.0, event_weight)
+    )
+    low = event_weight / _DOUBLE_COUNT_TOLERANCE
+    high = event_weight * _DOUBLE_COUNT_TOLERANCE
+    heavily_sampled = rows.overall_keep_rate() <= _DOUBLE_COUNT_MAX_KEEP_RATE
+    matches_on_average = heavily_sampled and low < without_sampling.mean() < high
+    if matches_exactly or matches_on_average:
         raise InputError(
             f"{name} already holds 1 / keep rate, so the sampling would count twice.",
             "Pass keep_rate alone, or take that factor out of the weights.",
@@ -176,8 +250,8 @@ def _refuse_double_count(rows: Rows, name: str) -> None:
 
 
 def read_codes(values: Any, rows: int, argument: str) -> tuple[Ints, Array]:
-    """Number the distinct values of a column that may have no gaps."""
-    name = called(values, argument)
+    """Return each row's code and the distinct values that the codes number. None may be missing."""
+    name = display_name(values, argument)
     array = checks.as_array(values)
     checks.one_per_row(array, rows, name)
     fix = "Fill it in; a row that belongs to no other needs a value of its own."
@@ -186,70 +260,3 @@ def read_codes(values: Any, rows: int, argument: str) -> tuple[Ints, Array]:
         array = array.astype(str)
     distinct, codes = np.unique(array, return_inverse=True)
     return codes, distinct
-
-
-def read_time(values: Any, rows: int, argument: str = "time") -> tuple[Floats, bool]:
-    """Convert dates to seconds since 1970 (UTC). Numbers stay as they are."""
-    name = called(values, argument)
-    array = checks.as_array(values)
-    checks.one_per_row(array, rows, name)
-    rule, fix = f"{name} needs a date or a number in every row", "Mend that row, or remove it."
-    checks.require(~checks.is_missing(array), array, rule, fix)
-    if array.dtype.kind == "M":
-        return array.astype("datetime64[us]").astype(np.int64) / 1e6, True
-    if array.dtype.kind in "biuf" or (rows and checks.is_number(array[0])):
-        seconds, dated = checks.numbers(array, name), False
-    else:
-        known = {value: seconds_of(value) for value in set(array)}
-        seconds, dated = np.fromiter(map(known.__getitem__, array), float, rows), True
-    checks.require(np.isfinite(seconds), array, rule, f"{fix} Write dates as 2025-01-31.")
-    return seconds, dated
-
-
-def read_moment(value: Any, dated: bool, name: str) -> float:
-    """Put one point in time on the scale of the rows' times."""
-    try:
-        moment = seconds_of(value) if dated else float(value)
-    except (TypeError, ValueError):
-        moment = np.nan
-    if not np.isfinite(moment):
-        kind = "a date such as 2025-01-31" if dated else "a number"
-        raise InputError(f"{name} can't be {value!r}.", f"Give {kind}, like the time column.")
-    return moment
-
-
-def read_duration(value: Any, dated: bool) -> float:
-    """Put a gap on the scale of the rows' times."""
-    if value is None:
-        return 0.0
-    length = np.nan
-    if isinstance(value, dt.timedelta | np.timedelta64):
-        length = float(np.timedelta64(value) / np.timedelta64(1, "s")) if dated else np.nan
-    elif match := re.fullmatch(r"(\d+\.?\d*) *([a-z]*)", str(value).strip().lower()):
-        unit = match[2][:3] if match[2].startswith("m") else match[2][:1]
-        if float(match[1]) == 0 or not (dated or unit):
-            length = float(match[1])
-        elif dated and unit in SECONDS:
-            length = float(match[1]) * SECONDS[unit]
-    if not length >= 0:
-        kind = "a length such as 30d, 12h, 45min or 2w" if dated else "a plain number"
-        raise InputError(f"The gap can't be {value!r}.", f"For this time column, give {kind}.")
-    return length
-
-
-def format_moment(seconds: float, dated: bool) -> str:
-    """Write a point in time for people."""
-    if not dated:
-        return f"{seconds:.15g}"
-    return str(np.datetime64(int(seconds), "s")).replace("T", " ").removesuffix(" 00:00:00")
-
-
-def seconds_of(value: Any) -> float:
-    """A date or its ISO text as seconds since 1970, in UTC if it has no zone. Else NaN."""
-    if isinstance(value, np.datetime64):
-        value = value.astype("datetime64[us]").item()
-    try:
-        moment = value if isinstance(value, dt.datetime) else dt.datetime.fromisoformat(str(value))
-    except ValueError:
-        return np.nan
-    return (moment if moment.tzinfo else moment.replace(tzinfo=dt.UTC)).timestamp()

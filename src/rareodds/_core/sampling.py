@@ -7,16 +7,26 @@ import numpy as np
 import scipy
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError
-from rareodds._core.types import Bools, Floats, Ints
+from rareodds._support.errors import InputError
+from rareodds._support.types import Bools, Floats, Ints
 
 #: The part of the budget that is spread evenly. It bounds every kept row's weight.
 UNIFORM_SHARE = 0.1
 
+# The default budget keeps at least so many negatives, since they cost little to train on.
+_MIN_NEGATIVES = 10_000
+# More than a few hard negatives for each event add little.
+_NEGATIVES_PER_EVENT = 4
+# Past this many negatives, the lower ratio below is enough.
+_MANY_NEGATIVES = 20_000
+_NEGATIVES_PER_EVENT_IF_MANY = 2
+# A sample that would hold more than this share of the rows saves too little, so all are kept.
+_MAX_SAMPLE_SHARE = 0.6
+
 
 @dataclass(frozen=True)
-class Budget:
-    """The negatives to keep: a share of them, a number per positive, or left to the data."""
+class SampleBudget:
+    """The negatives to keep: a share of them, a number per event, or left to the data."""
 
     keep: float | None = None
     ratio: float | None = None
@@ -35,7 +45,7 @@ class Budget:
 
     @property
     def automatic(self) -> bool:
-        """Whether the data decide."""
+        """Whether the size of the sample is left to the data."""
         return self.keep is None and self.ratio is None
 
     def negatives(self, positives: int, available: int) -> int:
@@ -45,58 +55,80 @@ class Budget:
         elif self.ratio is not None:
             wanted = self.ratio * positives
         else:
-            # More than a few hard negatives per positive add little, and 10,000 rows cost little.
-            wanted = max(10_000, min(4 * positives, max(20_000, 2 * positives)))
-            if positives + wanted > 0.6 * (positives + available):
-                wanted = available
+            wanted = _default_negatives(positives, available)
         return int(min(available, max(1, round(wanted))))
 
 
+def _default_negatives(events: int, available: int) -> int:
+    """How many negatives to keep if the user gave no budget."""
+    ceiling = max(_MANY_NEGATIVES, _NEGATIVES_PER_EVENT_IF_MANY * events)
+    wanted = max(_MIN_NEGATIVES, min(_NEGATIVES_PER_EVENT * events, ceiling))
+    if events + wanted > _MAX_SAMPLE_SHARE * (events + available):
+        return available
+    return wanted
+
+
 def hardness(pilot_p: Any, mean_negative: float) -> Any:
-    """What a row's keep rate is proportional to. It averages 1 over the negatives."""
+    """What a row's keep rate is proportional to. It averages 1 over the negatives.
+
+    `pilot_p` is the pilot's score of the row, and `mean_negative` its mean score of a negative.
+    """
     return (1 - UNIFORM_SHARE) * pilot_p / mean_negative + UNIFORM_SHARE
 
 
-def priority_level(priority: Floats, count: int) -> float:
-    """The level below which exactly `count` priorities lie; infinite if that is all of them.
+def priority_cutoff(priority: Floats, count: int) -> float:
+    """The cutoff below which exactly `count` priorities lie; infinite if that is all of them.
 
     A row's priority is its random number over its hardness. Given the other rows, it falls below
-    the level with the chance ``min(1, level · hardness)``, so the size is exact and the keep
+    the cutoff with the chance ``min(1, cutoff · hardness)``, so the size is exact and the keep
     rates need no solving (priority sampling: Duffield, Lund and Thorup 2007).
     """
-    return float(np.partition(priority, count)[count]) if count < len(priority) else np.inf
+    if count >= len(priority):
+        return np.inf
+    return float(np.partition(priority, count)[count])
 
 
-def level_for(hard: Floats, share: float, cap: float) -> float:
-    """The level that keeps this share of negatives like these, on average."""
-    most = cap / float(hard.min())
+def sampling_scale_for(row_hardness: Floats, share: float, cap: float) -> float:
+    """The sampling scale that keeps this share of negatives like these, on average."""
+    scale_that_caps_all = cap / float(row_hardness.min())
     if share >= cap:
-        return most
-    return float(
-        scipy.optimize.brentq(lambda level: np.minimum(cap, level * hard).mean() - share, 0, most)
-    )
+        return scale_that_caps_all
+
+    def excess_share(scale: float) -> float:
+        return float(np.minimum(cap, scale * row_hardness).mean() - share)
+
+    return float(scipy.optimize.brentq(excess_share, 0, scale_that_caps_all))
 
 
-def random_of_each(marked: Bools, most: tuple[int, int], rng: np.random.Generator) -> Ints:
+def random_rows_of_each_class(
+    marked: Bools, most: tuple[int, int], rng: np.random.Generator
+) -> Ints:
     """The ascending positions of at most so many marked and unmarked rows, drawn at random."""
-    sides = np.flatnonzero(marked), np.flatnonzero(~marked)
-    chosen = [rng.choice(s, min(len(s), n), False) for s, n in zip(sides, most, strict=True)]
+    chosen = []
+    for in_class, limit in zip((marked, ~marked), most, strict=True):
+        positions = np.flatnonzero(in_class)
+        chosen.append(rng.choice(positions, min(len(positions), limit), replace=False))
     return np.sort(np.concatenate(chosen))
 
 
-def spread_of_each(y: Bools, most: int) -> Ints:
+def evenly_spaced_rows_of_each_class(y: Bools, most: int) -> Ints:
     """The ascending positions of at most so many rows of each class, evenly spaced."""
-    sides = np.flatnonzero(y), np.flatnonzero(~y)
-    return np.sort(np.concatenate([s[:: len(s) // most + 1] for s in sides]))
+    chosen = []
+    for in_class in (y, ~y):
+        positions = np.flatnonzero(in_class)
+        stride = len(positions) // most + 1
+        chosen.append(positions[::stride])
+    return np.sort(np.concatenate(chosen))
 
 
-def in_proportion(size: Floats, count: int) -> tuple[Ints, Floats]:
-    """About so many rows, with chances in proportion to their size, and those chances.
+def draw_in_proportion(size: Floats, count: int) -> tuple[Ints, Floats]:
+    """Draw about `count` rows in proportion to their size. Return their positions and chances.
 
     The draw is random, since an even stride would fall in step with a table's hours or weekdays.
     """
     if len(size) <= count:
         return np.arange(len(size)), np.ones(len(size))
     chance = np.minimum(1, size * (count / size.sum()))
-    index = np.flatnonzero(np.random.default_rng(len(size)).random(len(size)) < chance)
+    rng = np.random.default_rng(seed=len(size))
+    index = np.flatnonzero(rng.random(len(size)) < chance)
     return index, chance[index]

@@ -1,6 +1,9 @@
-"""One column of any library, read as numbers, as times or as text."""
+"""One column of any library, read as numbers, as dates or as categories."""
 
 import datetime as dt
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Literal
@@ -9,25 +12,58 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from rareodds._core import checks
-from rareodds._core.errors import InputError, plain
-from rareodds._core.rows import read_time
-from rareodds._core.types import Array, Floats, Ints
+from rareodds._core.time.date_styles import DateStyle
+from rareodds._core.time.moments import read_time_and_scale
+from rareodds._support.errors import InputError, python_value
+from rareodds._support.types import Array, Floats, Ints
 
 FeatureKind = Literal["number", "category", "datetime", "unused"]
 
-_KINDS: dict[str, FeatureKind] = {"M": "datetime", "U": "category", "S": "category"}
+#: The code of a missing value. As an index it picks the last entry, so a lookup table with one
+#: entry for each category only needs a further entry at its end.
+MISSING_CODE = -1
+
+# By NumPy's letter for a kind of type. Any other plain type is read as numbers.
+_KIND_BY_DTYPE: dict[str, FeatureKind] = {"M": "datetime", "U": "category", "S": "category"}
+_NUMBER_TYPES = (int, float, Decimal, np.number, np.bool_)
+# Beyond a float's largest power of ten, writing out a decimal's digits could take any time.
+_MAX_EXPONENT = 308
+
+#: What reading a cell may raise, such as a list, an endless integer or a signalling NaN.
+CELL_ERRORS = (ArithmeticError, TypeError, ValueError)
 
 
-def level_text(value: Any) -> str:
-    """The text that names a category, so that 7, 7.0 and "7" are one level."""
+def category_text(value: Any) -> str:
+    """Return the text that names a value's category, so that 7, 7.0 and "7" are one category."""
     if type(value) is str:
         return value
-    value = plain(value)
+    value = python_value(value)
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float | Decimal) and value % 1 == 0:
+    if isinstance(value, Decimal) and (value.is_infinite() or value.adjusted() > _MAX_EXPONENT):
+        raise ValueError(f"{value!r} is too large to name a category")
+    if isinstance(value, float | Decimal) and math.isfinite(value) and value == int(value):
         return str(int(value))
     return str(value)
+
+
+def bad_cell(where: str, error: Exception) -> InputError:
+    """Describe a cell that could not be read. `where` names its column."""
+    return InputError(
+        f"{where} holds a value that can't be read ({error}).",
+        "Give one number, text or date in each cell, or None for a missing value.",
+    )
+
+
+@contextmanager
+def naming_bad_cells(name: str) -> Iterator[None]:
+    """Turn what Python or a library raises over a column's cell into an error that names it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except CELL_ERRORS as error:
+        raise bad_cell(f"Column {name!r}", error) from error
 
 
 @dataclass(frozen=True)
@@ -38,7 +74,7 @@ class Column:
     values: Any
 
     def kind(self) -> FeatureKind:
-        """How the column is best read."""
+        """Decide how the column is read: by its type if that tells, and else by its values."""
         if isinstance(self.values, nw.Series):
             dtype = self.values.dtype
             if dtype.is_numeric() or dtype in (nw.Boolean, nw.Duration):
@@ -54,91 +90,146 @@ class Column:
                 )
         array = checks.as_array(self.values)
         if array.dtype.kind != "O":
-            return _KINDS.get(array.dtype.kind, "number")
-        present = [value for value in array if not checks.is_blank(value)]
-        if all(
-            isinstance(value, int | float | Decimal | np.number | np.bool_) for value in present
-        ):
+            return _KIND_BY_DTYPE.get(array.dtype.kind, "number")
+        with naming_bad_cells(self.name):
+            present = [value for value in array if not checks.is_blank(value)]
+        if all(isinstance(value, _NUMBER_TYPES) for value in present):
             return "number"
-        return "datetime" if all(isinstance(value, dt.date) for value in present) else "category"
+        if all(isinstance(value, dt.date) for value in present):
+            return "datetime"
+        return "category"
 
     def stored_as(self) -> str:
-        """For a column that reads as numbers: "boolean", "duration", or nothing."""
+        """Say what a column that is read as numbers holds: "boolean", "duration", or else ""."""
         if isinstance(self.values, nw.Series) and self.values.dtype.is_numeric():
             return ""
         array = checks.as_array(self.values)
         if array.dtype.kind == "m":
             return "duration"
-        first = next((value for value in array if not checks.is_blank(value)), None)
-        return "boolean" if isinstance(first, bool | np.bool_) else ""
+        first_value = next((value for value in array if not checks.is_blank(value)), None)
+        return "boolean" if isinstance(first_value, bool | np.bool_) else ""
 
     def numbers(self) -> Array:
-        """The values as numbers, with NaN for what is missing. Durations are seconds."""
+        """Return the values as numbers, with NaN for what is missing. Durations are seconds."""
         values = self.values
         if isinstance(values, nw.Series) and values.dtype.is_numeric() and values.null_count():
-            # Arrow refuses to round a large whole number, and gives floats with NaN unasked.
-            rounds = values.dtype.is_integer() and values.implementation.is_pyarrow()
-            values = values if rounds else values.cast(nw.Float64)
+            # Arrow refuses a cast that rounds a large integer, and gives floats with NaN unasked.
+            is_arrow_integer = values.dtype.is_integer() and values.implementation.is_pyarrow()
+            if not is_arrow_integer:
+                values = values.cast(nw.Float64)
         array = checks.as_array(values)
         if array.dtype.kind == "m":
             return np.asarray(array / np.timedelta64(1, "s"))
-        return array if array.dtype.kind in "biuf" else checks.numbers(array, self._called)
+        if array.dtype.kind in "biuf":
+            return array
+        return checks.numbers(array, self._display_name)
 
     def seconds(self) -> Floats:
-        """Whole seconds since 1970 in UTC, with NaN for what is missing."""
+        """Return the dates as whole seconds since 1970 in UTC, with NaN for what is missing."""
+        with naming_bad_cells(self.name):
+            return self.seconds_in_style(DateStyle())
+
+    def seconds_in_style(self, style: DateStyle) -> Floats:
+        """Do as `seconds`, and read text in the order and the century that this style gives."""
         array = checks.as_array(self.values)
         missing = checks.is_missing(array)
         if array.dtype.kind == "M":
             return np.where(missing, np.nan, array.astype("datetime64[s]").astype(np.int64))
+        # `read_time` refuses missing values, so any date stands in for them meanwhile.
         filled = np.where(missing, "1970-01-01", array.astype(object))
-        seconds, dated = read_time(filled, len(array), self._called)
-        if len(array) and not dated:
-            raise InputError(f"{self._called} held dates in training.", "Pass dates, not numbers.")
+        seconds, scale = read_time_and_scale(filled, len(array), self._display_name, style)
+        if len(array) > 0 and not scale.dated:
+            raise InputError(
+                f"{self._display_name} held dates in training, but here it holds numbers.",
+                "Pass dates, not numbers.",
+            )
+        if style.order is not None and scale.date_order not in (None, style.order):
+            # Other rows from the same source would fit both orders, and be misread in silence.
+            raise InputError(
+                f"{self._display_name} had its dates in the order {style.order} in training, but "
+                f"here they are in the order {scale.date_order}.",
+                "Pass dates, or write them as 2025-01-31.",
+            )
         return np.where(missing, np.nan, np.floor(seconds))
 
-    def levels(self, verbatim: bool = False) -> tuple[Ints, list[str]]:
-        """Each row's position among some values, -1 if missing, and those values as text.
+    def categories(self, verbatim: bool = False) -> tuple[Ints, list[str]]:
+        """Return a code for each row, and the text of the category that each code stands for.
 
-        Text is trimmed, and missing if it is blank, unless it is wanted `verbatim`.
+        A missing value has `MISSING_CODE`. Text is trimmed, and missing if it is blank, unless it
+        is wanted `verbatim`. The list may hold a text twice, or one that no row has.
         """
-        codes, distinct = self._factorized()
-        blank = [checks.is_blank(v) and not (verbatim and isinstance(v, str)) for v in distinct]
-        names = ["" if gone else level_text(v) for v, gone in zip(distinct, blank, strict=True)]
-        if any(blank):
-            codes = np.where(np.array([*blank, True])[codes], -1, codes)
-        return codes, names if verbatim else [name.strip() for name in names]
+        with naming_bad_cells(self.name):
+            return self._categories(verbatim)
 
-    def _factorized(self) -> tuple[Ints, list[Any]]:
+    def _categories(self, verbatim: bool) -> tuple[Ints, list[str]]:
+        codes, distinct_values = self._factorize()
+        names = []
+        missing_codes = []
+        for code, value in enumerate(distinct_values):
+            is_verbatim_text = verbatim and isinstance(value, str)
+            if not is_verbatim_text and checks.is_blank(value):
+                names.append("")
+                missing_codes.append(code)
+            else:
+                names.append(category_text(value))
+        if missing_codes:
+            is_missing = np.zeros(len(names) + 1, bool)
+            is_missing[[*missing_codes, MISSING_CODE]] = True
+            codes = np.where(is_missing[codes], MISSING_CODE, codes)
+        if not verbatim:
+            names = [name.strip() for name in names]
+        return codes, names
+
+    def _factorize(self) -> tuple[Ints, list[Any]]:
+        """Return each row's code and the distinct values, in the quickest way for the library."""
         native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
-        if hasattr(native, "factorize") and native.dtype == "category":
-            return native.array.codes.astype(np.intp), native.array.categories.tolist()
         if hasattr(native, "factorize"):
-            codes, distinct = native.factorize()
-            return codes, distinct.tolist()
-        if not isinstance(native, np.ndarray):
-            return _dictionary(self.values)
-        seen: dict[str | None, int] = {}
-        cells = native.tolist()
-        texts = (
-            v if type(v) is str else None if checks.is_blank(v) else level_text(v) for v in cells
-        )
-        codes = np.fromiter((seen.setdefault(text, len(seen)) for text in texts), np.intp)
-        return codes, list(seen)
+            return _factorize_pandas(native)
+        if isinstance(native, np.ndarray):
+            return _factorize_numpy(native)
+        return _factorize_with_arrow(self.values)
 
     @property
-    def _called(self) -> str:
+    def _display_name(self) -> str:
         return f"Column {self.name!r}"
 
 
-def _dictionary(series: Any) -> tuple[Ints, list[Any]]:
-    """A Polars or Arrow series as codes and their values."""
+def _factorize_pandas(series: Any) -> tuple[Ints, list[Any]]:
+    """Return a pandas series as codes and their values."""
+    if series.dtype == "category":
+        return series.array.codes.astype(np.intp), series.array.categories.tolist()
+    codes, distinct_values = series.factorize()
+    return codes, distinct_values.tolist()
+
+
+def _factorize_numpy(array: Array) -> tuple[Ints, list[Any]]:
+    """Return a NumPy array as codes and their texts, of which None is the missing value."""
+    code_by_text: dict[str | None, int] = {}
+    codes = []
+    for cell in array.tolist():
+        text: str | None
+        if type(cell) is str:
+            text = cell
+        elif checks.is_blank(cell):
+            text = None
+        else:
+            text = category_text(cell)
+        codes.append(code_by_text.setdefault(text, len(code_by_text)))
+    return np.array(codes, np.intp), list(code_by_text)
+
+
+def _factorize_with_arrow(series: Any) -> tuple[Ints, list[Any]]:
+    """Return a Polars or Arrow series as codes and their values."""
     import pyarrow as pa
 
-    # Arrow has no integers this wide.
-    wide = series.dtype in (nw.Int128, nw.UInt128)
-    values = (series.cast(nw.String) if wide else series).to_arrow()
+    if series.dtype in (nw.Int128, nw.UInt128):
+        # Arrow has no integers this wide.
+        series = series.cast(nw.String)
+    values = series.to_arrow()
     if pa.types.is_null(values.type):
-        return np.full(len(values), -1), []
-    coded = values.dictionary_encode()
-    codes = coded.indices.cast(pa.int64()).fill_null(-1) if coded.null_count else coded.indices
-    return codes.to_numpy().astype(np.intp, copy=False), coded.dictionary.to_pylist()
+        return np.full(len(values), MISSING_CODE), []
+    encoded = values.dictionary_encode()
+    codes = encoded.indices
+    if encoded.null_count:
+        codes = codes.cast(pa.int64()).fill_null(MISSING_CODE)
+    return codes.to_numpy().astype(np.intp, copy=False), encoded.dictionary.to_pylist()

@@ -4,24 +4,41 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from rareodds._support.types import Array
+
 #: A dense or sparse matrix of floats, or a list of its columns.
 Encoded: TypeAlias = Any
 
+# Columns are stacked in blocks, because a whole column would touch every cache line of the matrix.
+_BLOCK_ROWS = 4096
+# A float of 32 bits holds every whole number up to this.
+_LARGEST_EXACT = 2**24
+
 
 def count_encoded(rows: Encoded) -> int:
-    """The number of rows."""
-    return len(rows[0]) if isinstance(rows, list) else int(rows.shape[0])
+    """Return the number of encoded rows."""
+    if isinstance(rows, list):
+        return len(rows[0])
+    return int(rows.shape[0])
 
 
 def stacked(rows: Encoded, part: slice | None = None) -> Any:
-    """All the rows, or a part of them, as a matrix."""
+    """Return all the rows, or a part of them, as a matrix."""
     if not isinstance(rows, list):
         return rows if part is None else rows[part]
     columns = rows if part is None else [column[part] for column in rows]
-    narrow = all(np.can_cast(column.dtype, np.float32) for column in columns)
-    matrix = np.empty((len(columns[0]), len(columns)), np.float32 if narrow else np.float64)
-    # In blocks, because a whole column would touch every cache line of the matrix.
-    for start in range(0, len(matrix), 4096):
-        block = slice(start, start + 4096)
-        matrix[block] = np.array([column[block] for column in columns], matrix.dtype).T
+    dtype = np.float32 if _fit_float32(columns) else np.float64
+    matrix = np.empty((len(columns[0]), len(columns)), dtype)
+    for start in range(0, len(matrix), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        matrix[block] = np.array([column[block] for column in columns], dtype).T
     return matrix
+
+
+def _fit_float32(columns: list[Array]) -> bool:
+    """Whether half the memory holds every value exactly, as it does small whole numbers."""
+    wider = [column for column in columns if not np.can_cast(column.dtype, np.float32)]
+    return all(column.dtype.kind in "iu" for column in wider) and all(
+        column.min(initial=0) >= -_LARGEST_EXACT and column.max(initial=0) <= _LARGEST_EXACT
+        for column in wider
+    )

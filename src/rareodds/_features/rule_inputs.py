@@ -5,25 +5,28 @@ from typing import Any
 import numpy as np
 
 from rareodds._core.rows import Rows
-from rareodds._core.rules import Costs, Rule, attach, costs_per_row, rule_columns, worth_flagging
-from rareodds._core.types import Bools, Floats
+from rareodds._core.thresholds.rules import (
+    Costs,
+    Rule,
+    attach_rule_columns,
+    costs_per_row,
+    rule_columns,
+    worth_flagging,
+)
 from rareodds._features.frames import named_columns
-from rareodds._features.records import as_records, require_keys
+from rareodds._features.records import as_records, columns_of_records
+from rareodds._support.types import Bools, Floats
 
 
-def with_rule_columns(rows: Rows, rule: Rule | float, X: Any) -> Rows:
-    """Add the periods or costs that the rule reads from X to the rows."""
-    return attach(rule, rows, named_columns(X, rule_columns(rule)))
+def with_rule_columns(rows: Rows, rule: Rule | float | None, X: Any) -> Rows:
+    """Return the rows with the periods or the costs that the rule reads from X."""
+    return attach_rule_columns(rule, rows, named_columns(X, rule_columns(rule)))
 
 
 def flag_by_costs(p: Floats, rule: Costs, X: Any) -> Bools:
-    """Flag each row by its own costs."""
+    """Flag each row by its own costs, which the rule reads from a table or from records."""
     names = rule_columns(rule)
-    if (records := as_records(X)) is None:
-        columns = named_columns(X, names)
-    else:
-        for at, record in enumerate(records):
-            require_keys(record, names, at + 1)
-        columns = {name: [record[name] for record in records] for name in names}
+    records = as_records(X)
+    columns = named_columns(X, names) if records is None else columns_of_records(records, names)
     costs = costs_per_row(rule, len(p), columns)
     return np.asarray(worth_flagging(p, *costs))

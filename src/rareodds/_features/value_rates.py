@@ -1,39 +1,39 @@
-"""The table by which a model reads a column of many values."""
+"""The table by which a model reads a target-encoded feature."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
-from rareodds._core.types import Array
+from rareodds._support.pickling import Picklable
+from rareodds._support.types import Array
 
 
 @dataclass(frozen=True, eq=False)
-class ValueRates:
-    """Each value's lift and its share of the population, as 32-bit floats."""
+class ValueRates(Picklable):
+    """Each category's lift and its share of the population, as 32-bit floats."""
 
     values: tuple[str, ...]
     lift: Array
     share: Array
 
-    #: What a value gets that is not in the table.
+    #: The lift and the share of a category that is not in the table.
     UNSEEN: ClassVar[tuple[float, float]] = (1.0, 0.0)
 
-    def at(self, positions: Array) -> list[Array]:
-        """The lifts and the shares at these positions, of which NaN is a new value.
+    def lookup_tables(self, positions: Array) -> tuple[Array, Array]:
+        """Return the lifts and the shares at these positions, of which NaN is a new category.
 
-        Each ends with a NaN, for the rows whose value is missing.
+        Both arrays end with a further NaN, which the code of a missing value picks.
         """
-        new = np.isnan(positions)
-        index = np.where(new, 0, positions).astype(np.intp)
-        return [
-            np.append(np.where(new, unseen, known[index]), np.nan).astype(np.float32)
-            for known, unseen in zip((self.lift, self.share), self.UNSEEN, strict=True)
-        ]
+        is_new = np.isnan(positions)
+        index = np.where(is_new, 0, positions).astype(np.intp)
+        unseen_lift, unseen_share = self.UNSEEN
+        lift = np.append(np.where(is_new, unseen_lift, self.lift[index]), np.nan)
+        share = np.append(np.where(is_new, unseen_share, self.share[index]), np.nan)
+        return lift.astype(np.float32), share.astype(np.float32)
 
-    def of_value(self, at: int | None) -> tuple[float, float]:
-        """The same for one value that is not missing."""
-        return self.UNSEEN if at is None else (self.lift.item(at), self.share.item(at))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.values, self.lift, self.share)
+    def lift_and_share(self, position: int | None) -> tuple[float, float]:
+        """Return the lift and the share of one category. A new one has the position None."""
+        if position is None:
+            return self.UNSEEN
+        return self.lift.item(position), self.share.item(position)

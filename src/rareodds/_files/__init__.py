@@ -1,1 +1,1 @@
-"""Tables on disk."""
+"""Reading and writing tables on disk."""

@@ -1,48 +1,68 @@
-"""A user's input, opened only if the work on it can be done safely."""
+"""A user's input file, which is opened only if the work on it can be done safely."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from rareodds._core.errors import InputError
-from rareodds._core.progress import Observer
-from rareodds._files.atomic import refuse_overwriting
 from rareodds._files.options import ReadOptions
 from rareodds._files.table import Table, open_table
+from rareodds._files.writing.atomic import refuse_overwriting
+from rareodds._support.errors import InputError
+from rareodds._support.findings.finding import Finding
+from rareodds._support.progress import Observer
 
 
 @dataclass(frozen=True)
 class DataFile:
-    """A table on disk, how to read it, and whom to tell."""
+    """A table on disk, the way to read it, and the observer of one command's work on it."""
 
     name: str
     options: ReadOptions = field(default_factory=ReadOptions)
     observer: Observer = field(default_factory=Observer)
+    #: What was found in reading the file. The list is complete once `opened` has ended.
+    findings: list[Finding] = field(default_factory=list)
+
+    def report(self, finding: Finding) -> None:
+        """Record a finding and tell the observer, unless an earlier batch or pass has done so.
+
+        The observer is told at once, so that the user sees the finding even if the command fails.
+        """
+        if finding not in self.findings:
+            self.findings.append(finding)
+            self.observer.note(str(finding))
+
+    def companion(self, name: str) -> "DataFile":
+        """Return a second file that is read in the same way, and whose findings join this one's."""
+        return replace(self, name=name)
 
     @contextmanager
-    def opened(self, outputs: Sequence[Path] = ()) -> Iterator[Table]:
-        """Open it, and refuse at once outputs that would overwrite it or can't be written."""
-        options = _checked(self.options)
+    def opened(
+        self, outputs: Sequence[Path] = (), needed: Iterable[str | None] = ()
+    ) -> Iterator[Table]:
+        """Open the table. Outputs that would overwrite it, or can't be written, are refused.
+
+        `needed` names the columns that the command can't do without. They choose among the sheets
+        of a workbook.
+        """
+        options = _checked_options(self.options)
         for output in outputs:
             _refuse_unwritable(output)
-        with open_table(self.name, options) as table:
+        with open_table(self.name, options, self.report, list(filter(None, needed))) as table:
             refuse_overwriting(outputs, table.paths)
             table.observer = self.observer
-            for line in table.source.notes:
-                self.observer.note(f"note: {line}")
             yield table
-            for line in table.types.notes.values():
-                self.observer.note(f"warning: {line}")
-            self.observer.note(f"read {table.source.rows or 0:,} rows of {table.label}")
+            self.observer.note(f"read {table.reader.rows or 0:,} rows of {table.display_name}")
 
 
-def _checked(options: ReadOptions) -> ReadOptions:
+def _checked_options(options: ReadOptions) -> ReadOptions:
+    """Refuse options that can't be used, and turn the word "tab" into the character."""
     delimiter = "\t" if options.delimiter in ("tab", "\\t") else options.delimiter
     if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n'):
         raise InputError(
-            f"The delimiter can't be {delimiter!r}.", "Give one ASCII character, or tab."
+            f"The delimiter can't be {delimiter!r}.",
+            "Give one ASCII character that is no quote and no line break, or the word tab.",
         )
     try:
         "a".encode(options.encoding or "utf-8")
@@ -56,11 +76,12 @@ def _checked(options: ReadOptions) -> ReadOptions:
 
 
 def _refuse_unwritable(output: Path) -> None:
-    nearest = next(path for path in output.absolute().parents if path.exists())
+    """Refuse a bad output before the work begins, and not when its result is to be written."""
     if output.is_dir():
-        cause = "is a folder"
-    elif nearest.is_dir() and (output.exists() or os.access(nearest, os.W_OK)):
-        return
-    else:
-        cause = f"can't be made in {nearest}"
-    raise InputError(f"The output {output} {cause}.", "Give it another name.")
+        raise InputError(f"The output {output} is a folder.", "Give it another name.")
+    nearest_parent = next(path for path in output.absolute().parents if path.exists())
+    writable = output.exists() or os.access(nearest_parent, os.W_OK)
+    if not (nearest_parent.is_dir() and writable):
+        raise InputError(
+            f"The output {output} can't be made in {nearest_parent}.", "Give it another name."
+        )

@@ -1,191 +1,248 @@
-"""The one reader behind every command: any file as a stream of typed batches."""
+"""The table behind every command: a file of any format, as a stream of typed batches."""
 
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import cycle, repeat
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 
-from rareodds._core.errors import InputError, listed, unknown_column
-from rareodds._core.progress import Observer
-from rareodds._core.threads import ahead
-from rareodds._core.types import Ints
-from rareodds._files import cells
+from rareodds._files.cells.conversion import single_array
+from rareodds._files.cells.marked_values import without_marked_values
+from rareodds._files.cells.reading import ColumnReading
 from rareodds._files.column_types import ColumnTypes
-from rareodds._files.opening import open_source
-from rareodds._files.options import MAX_COLUMNS, ReadOptions
-from rareodds._files.sources import Source, folded
+from rareodds._files.formats.opening import open_reader
+from rareodds._files.formats.reader import FormatReader, Report, folded_name, without_folder
+from rareodds._files.limits import refuse_too_many_columns
+from rareodds._files.options import ReadOptions
+from rareodds._files.raw_columns import RawColumns
+from rareodds._files.spool import Spool
+from rareodds._support.errors import InputError, quoted_list, unknown_column
+from rareodds._support.findings.finding import Finding
+from rareodds._support.progress import Observer
+from rareodds._support.threads import in_parallel, prefetched, threads_for_cells
+from rareodds._support.types import Ints
 
-Out = TypeVar("Out")
+# The header cell of a column with no name: empty, or what pandas writes for its index.
+_NO_NAME = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows: the typed columns, and the columns whose cells are as the file has them."""
+    """Consecutive rows. `raw` has columns as the file has them, and `typed` has converted ones."""
 
+    #: The first row's position in the file.
     start: int
     typed: pa.Table
     raw: pa.Table
     rows: int
+    #: Columns as the reader gave them, which for text may be a dictionary. They cost no work
+    #: until they are written, or until `Table.converter` types some of their rows.
+    deferred: pa.Table = field(default_factory=lambda: pa.table({}))
 
     @property
     def positions(self) -> Ints:
         """The rows' positions in the file."""
         return np.arange(self.start, self.start + self.rows)
 
-    def take(self, index: Ints) -> "Batch":
-        """Select rows. Their positions are then for the caller to keep."""
-        typed, raw = (t.take(index) if t.num_columns else t for t in (self.typed, self.raw))
-        return Batch(self.start, typed, raw, len(index))
+    def take(self, indices: Ints) -> "Batch":
+        """Select rows. They are no longer consecutive, so the caller must keep their positions."""
+        typed, raw, deferred = (
+            columns.take(indices) if columns.num_columns else columns
+            for columns in (self.typed, self.raw, self.deferred)
+        )
+        return Batch(self.start, typed, raw, len(indices), deferred)
 
 
-class _Retyped(Exception):
-    """A later row changed a column's type, so whatever was built from earlier rows is void."""
+def named_series(columns: pa.Table, name: str) -> Any:
+    """Return one column as a series that knows its name, so that a message can give it."""
+    return nw.from_native(columns.select([name]), eager_only=True)[name]
 
 
 class Table:
-    """A file's rows. Types are guessed from the first of them and checked on all the others."""
+    """A file's rows. A text file is parsed once, and the spool keeps its cells."""
 
-    def __init__(self, source: Source, paths: list[Path], options: ReadOptions) -> None:
-        self.source, self.paths, self.options = source, paths, options
-        self.label = label = source.label
-        self.observer = Observer()
-        if len(source.header) > MAX_COLUMNS:
-            raise InputError(
-                f"{label} has {len(source.header):,} columns, and the limit is {MAX_COLUMNS:,}.",
-                "Check the delimiter, or pass a sparse matrix in Python.",
-            )
-        header = [cell.strip().removeprefix("\ufeff") for cell in source.header]
-        self.names = [cell or f"column{at}" for at, cell in enumerate(header)]
-        if twice := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise InputError(f"{label} has several columns called {listed(twice)}.", "Rename them.")
-        #: Row numbers that a program wrote along with the data, and empty margins.
-        self.unnamed = [
-            name
-            for name, cell in zip(self.names, header, strict=True)
-            if any(header) and re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", cell)
-        ]
-        self._at = {name: at for at, name in enumerate(self.names)}
+    def __init__(
+        self,
+        reader: FormatReader,
+        paths: list[Path],
+        options: ReadOptions,
+        report: Report,
+        spool: Spool | None,
+    ) -> None:
+        self.reader = reader
+        #: The files and folders that are read, which no output may overwrite.
+        self.paths = paths
+        self.options = options
+        #: Takes each finding about this table.
+        self.report = report
+        #: What messages on the terminal call the table.
+        self.display_name = reader.display_name
+        #: What pages, JSON and model files call it.
+        self.file_name = without_folder(reader.display_name)
+
+        header = [cell.strip().removeprefix("\ufeff") for cell in reader.header]
+        self.names = _column_names(header, self.display_name)
+        #: The columns that a header leaves without a name, such as row numbers or empty margins.
+        self.unnamed: list[str] = []
+        if any(header):
+            named_cells = zip(self.names, header, strict=True)
+            self.unnamed = [name for name, cell in named_cells if _NO_NAME.fullmatch(cell)]
         self._by_folded_name: dict[str, list[str]] = {}
         for name in self.names:
-            self._by_folded_name.setdefault(folded(name), []).append(name)
-        self._texts = [name for name in self.names if cells.is_text(self.raw_type(name))]
-        self.types = ColumnTypes(self._texts, lambda name: self._head[name], source, options)
-        self.types.untype(name for name in self._texts if self.raw_type(name) == pa.uuid())
+            self._by_folded_name.setdefault(folded_name(name), []).append(name)
+
+        self._columns = RawColumns(reader, self.names, spool, options.batch_rows)
+        self.types = ColumnTypes(self._columns, options, report, self.find)
+        self.types.read_as_cells(name for name in self.names if self.raw_type(name) == pa.uuid())
+
+    @property
+    def observer(self) -> Observer:
+        """Who is told how far each pass has come."""
+        return self._columns.observer
+
+    @observer.setter
+    def observer(self, observer: Observer) -> None:
+        self._columns.observer = observer
 
     def find(self, name: str) -> str:
-        """The column that the user means, whatever its spaces and letter case."""
-        if (found := self.look_up(name)) is None:
-            error = unknown_column(name, self.names, self.label)
-            if not any(self.source.header):
-                fix = f"It seems to have no header, so they are column0 to {self.names[-1]}."
-                raise InputError(
-                    f"There is no column {name!r} in {self.label}.",
-                    f"{fix} If it has one, add --header.",
-                )
-            raise error
-        return found
+        """Return the column that the user means, whatever its spaces and letter case."""
+        column = self.look_up(name)
+        if column is not None:
+            return column
+        if any(self.reader.header):
+            raise unknown_column(name, self.names, self.display_name)
+        raise InputError(
+            f"There is no column {name!r} in {self.display_name}.",
+            f"It seems to have no header, so its columns are called column0 to {self.names[-1]}. "
+            "If it has one, add --header.",
+        )
 
-    def find_all(self, names: Sequence[str] | None) -> list[str]:
-        """The columns that a repeated flag names, each time one or several with commas."""
-        each = ([name] if self.look_up(name) else name.split(",") for name in names or ())
-        return [self.find(piece) for pieces in each for piece in pieces]
+    def find_if_named(self, name: str | None) -> str | None:
+        """Return the column that an optional flag names, or None if the flag is not given."""
+        return self.find(name) if name else None
+
+    def find_all(self, flag_values: Sequence[str] | None) -> list[str]:
+        """Return the columns that a repeated flag names."""
+        return [self.find(name) for value in flag_values or () for name in self.split_list(value)]
+
+    def split_list(self, text: str) -> list[str]:
+        """Split a flag's value at its commas, unless all of it is the name of one column."""
+        return [text] if self.look_up(text) else text.split(",")
 
     def look_up(self, name: str) -> str | None:
-        """Like `find`, but None if there is no such column."""
-        if name in self._at:
+        """Return the column that the user means, or None if there is not exactly one."""
+        matches = self._by_folded_name.get(folded_name(name), [])
+        if name in matches:
             return name
-        matches = self._by_folded_name.get(folded(name), [])
         return matches[0] if len(matches) == 1 else None
 
     def raw_type(self, name: str) -> pa.DataType:
-        """A column's type as the file has it."""
-        return self.source.types[self._at[name]]
+        """Return a column's type as the file has it."""
+        return self._columns.type_of(name)
+
+    def first_text(self, name: str) -> str:
+        """Return the first cell of a column of text that isn't empty, or else an empty text."""
+        return next(iter(self._columns.first_cells(name)), "")
 
     def schema(self, names: Sequence[str]) -> pa.Schema:
-        """The types of these columns in typed batches."""
-        kinds = {name: self.types.kind(name) for name in names}
-        return pa.schema(
-            {n: cells.ARROW_TYPES[k] if k else self.raw_type(n) for n, k in kinds.items()}
-        )
-
-    def retrying(self, work: Callable[[], Out]) -> Out:
-        """Do work that reads batches, and start it again if a column's type changes on the way."""
-        while True:
-            try:
-                return work()
-            except _Retyped:
-                continue
+        """Return the types that these columns have in typed batches."""
+        types = {name: reading.arrow_type for name, reading in self.types.readings(names).items()}
+        return pa.schema({name: types.get(name) or self.raw_type(name) for name in names})
 
     def batches(
-        self, typed: Sequence[str], raw: Sequence[str] = (), every: int = 1
+        self,
+        typed: Sequence[str],
+        raw: Sequence[str] = (),
+        every: int = 1,
+        deferred: Sequence[str] = (),
     ) -> Iterator[Batch]:
-        """Stream the rows, within `retrying`. A source that skips gives one part in `every`."""
-        typed, raw = list(dict.fromkeys(typed)), list(dict.fromkeys(raw))
-        styles = self._styles(typed)
-        names = list(dict.fromkeys([*typed, *raw]))
-        changed, rows = False, 0
-        for start, columns, done in self._read(names, every):
-            values = {name: columns[name] for name in typed}
-            for name in styles:
-                values[name], widened = self.types.convert(name, columns[name], styles[name], start)
-                changed |= widened
-                if widened:
-                    styles |= self.types.styles([name])
-            count = len(columns[names[0]])
-            rows += count
-            # After a change the rest is still read, so that one more pass is enough.
-            if not changed:
-                yield Batch(start, pa.table(values), pa.table({n: columns[n] for n in raw}), count)
-            self.observer.rows(start + count, done)
-        if self.types.review(rows) or changed:
-            raise _Retyped
+        """Stream the rows, with these columns. A fault in the file is refused before any is given.
 
-    def typed(self, raw: pa.Table) -> pa.Table:
-        """Type a few rows that were picked from raw batches, within `retrying`."""
-        columns = dict(zip(raw.column_names, raw.columns, strict=True))
-        for name, style in self._styles(raw.column_names).items():
-            columns[name], bad = self.types.attempt(name, raw[name].combine_chunks(), style)
-            if bad is not None:
-                # Only a pass over all rows can tell whether that changes the type, or is refused.
-                deque(self.batches(raw.column_names), 0)
-        return pa.table(columns)
+        A reader that can skip, such as Parquet's, reads only one in `every` of its row groups.
+        """
+        self._columns.parse()
+        readings = self.types.readings(typed)
+        names = list(dict.fromkeys([*typed, *raw, *deferred]))
 
-    def _styles(self, names: Sequence[str]) -> dict[str, str]:
-        if doubtful := self.types.doubtful(names):
-            self.types.settle(doubtful, (columns for _, columns, _ in self._read(doubtful, 1)))
-        return self.types.styles(names)
+        def batch_of(start: int, columns: Mapping[str, pa.Array]) -> Batch:
+            return Batch(
+                start,
+                typed=self._typed({name: columns[name] for name in typed}, readings, start),
+                raw=pa.table({name: self._as_in_file(name, columns[name]) for name in raw}),
+                rows=len(columns[names[0]]),
+                deferred=pa.table({name: columns[name] for name in deferred}),
+            )
 
-    @cached_property
-    def _head(self) -> dict[str, pa.Array]:
-        """The first batch of each column of strings."""
-        batches = self.source.read([self._at[name] for name in self._texts], repeat(True))
-        first = next((arrays for _, arrays, _ in batches if len(arrays[0])), None)
-        return dict(zip(self._texts, first or repeat(pa.array([], pa.string())), strict=False))
+        # Another thread converts the next batch while this one is used.
+        return prefetched(starmap(batch_of, self._columns.batches(names, every)))
 
-    def _read(
-        self, names: list[str], every: int
-    ) -> Iterator[tuple[int, dict[str, pa.Array], float]]:
-        columns, wanted = [self._at[name] for name in names], cycle([True] + [False] * (every - 1))
-        for start, arrays, done in ahead(self.source.read(columns, wanted)):
-            size = self.options.batch_rows or 1 << 18
-            for offset in range(0, len(arrays[0]), size):
-                sliced = (
-                    arrays if len(arrays[0]) <= size else (a.slice(offset, size) for a in arrays)
-                )
-                yield start + offset, dict(zip(names, sliced, strict=True)), done
+    def converter(self, names: Sequence[str]) -> Callable[[pa.Table], pa.Table]:
+        """Return a function that types rows which were picked from these `deferred` columns."""
+        readings = self.types.readings(names)
+
+        def convert(rows: pa.Table) -> pa.Table:
+            columns = {name: single_array(rows[name]) for name in names}
+            return self._typed(columns, readings, start=0)
+
+        return convert
+
+    def _typed(
+        self, columns: Mapping[str, pa.Array], readings: Mapping[str, ColumnReading], start: int
+    ) -> pa.Table:
+        def typed(name: str) -> pa.Array:
+            if name in readings:
+                values = self.types.convert(name, readings[name], columns[name], start)
+            else:
+                values = self._as_in_file(name, columns[name])
+            if self.options.missing and name in self.types.measured:
+                return without_marked_values(values, self.options.missing)
+            return values
+
+        # Only parsing the cells of plain text takes long enough to be worth sharing.
+        cells_to_parse = sum(
+            len(cells)
+            for name, cells in columns.items()
+            if name in readings and not self._columns.is_dictionary(name)
+        )
+        threads = threads_for_cells(cells_to_parse)
+        return pa.table(dict(zip(columns, in_parallel(typed, columns, threads), strict=True)))
+
+    def _as_in_file(self, name: str, cells: pa.Array) -> pa.Array:
+        """Undo the dictionary that a reader has made of a column."""
+        raw_type = self.raw_type(name)
+        return cells if cells.type == raw_type else cells.cast(raw_type)
+
+
+def _column_names(header: list[str], display_name: str) -> list[str]:
+    """Give each column a name of its own, or refuse the header."""
+    refuse_too_many_columns(len(header), display_name)
+    names = [cell or f"column{index}" for index, cell in enumerate(header)]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InputError(
+            f"{display_name} has several columns called {quoted_list(repeated)}.", "Rename them."
+        )
+    return names
+
+
+def _ignore(finding: Finding) -> None:
+    """Report a finding to nobody."""
 
 
 @contextmanager
-def open_table(name: str, options: ReadOptions | None = None) -> Iterator[Table]:
+def open_table(
+    name: str,
+    options: ReadOptions | None = None,
+    report: Report = _ignore,
+    needed: Sequence[str] = (),
+) -> Iterator[Table]:
     """Open a file, a folder, a glob, or standard input for "-"."""
     options = options or ReadOptions()
-    with open_source(name, options) as (source, paths):
-        yield Table(source, paths, options)
+    with open_reader(name, options, report, needed) as (reader, paths), closing(Spool()) as spool:
+        yield Table(reader, paths, options, report, spool)

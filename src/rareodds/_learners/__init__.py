@@ -1,1 +1,1 @@
-"""The `Learner` protocol, a file for each learner, and trees as plain arrays."""
+"""The `Learner` protocol, the built-in learners, and adapters for other libraries' classifiers."""

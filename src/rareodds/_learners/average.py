@@ -1,4 +1,4 @@
-"""Several margins as one."""
+"""Several fitted learners as one, whose logit is their average."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,56 +6,68 @@ from typing import Any
 
 import numpy as np
 
-from rareodds._core.averaging import mean_logit
-from rareodds._core.types import Floats
-from rareodds._features.frames import Header
+from rareodds._core.calibration.averaging import mean_logit
+from rareodds._features.frames import InputColumns, count_rows
 from rareodds._features.schema import Schema
-from rareodds._learners.ensemble import PortableTrees
-from rareodds._learners.protocol import Explainer, Margin
+from rareodds._learners.protocol import Explainer, FittedLearner
+from rareodds._learners.trees.ensemble import PortableTrees
+from rareodds._support.pickling import Picklable
+from rareodds._support.types import Floats
 
 
-def average_of(members: Sequence[Margin]) -> Margin:
-    """The margin that averages these. It keeps any monotone constraint that they all have."""
-    return members[0] if len(members) == 1 else AverageMargin(tuple(members))
+def average_of(members: Sequence[FittedLearner]) -> FittedLearner:
+    """Return the members' average. It keeps any monotone constraint that they all have."""
+    return members[0] if len(members) == 1 else AveragedLearners(tuple(members))
 
 
 @dataclass(frozen=True)
-class AverageMargin(Margin):
-    """The `mean_logit` of its members."""
+class AveragedLearners(Picklable, FittedLearner):
+    """The `mean_logit` of some members, which are all of one kind."""
 
-    members: tuple[Margin, ...]
+    members: tuple[FittedLearner, ...]
 
     def logits(self, X: Any) -> Floats:
-        return mean_logit(np.array([member.logits(X) for member in self.members]), self.bounded)
+        # The first member can't see that the others will do as much work as it does.
+        self.members[0].expect_rows(count_rows(X) * (len(self.members) - 1))
+        logits_by_member = np.array([member.logits(X) for member in self.members])
+        return mean_logit(logits_by_member, self.from_probabilities)
 
-    def shown(self) -> list[Any]:
-        return [estimator for member in self.members for estimator in member.shown()]
+    def estimators(self) -> list[Any]:
+        return [estimator for member in self.members for estimator in member.estimators()]
 
     @property
-    def bounded(self) -> bool:
-        return self.members[0].bounded
+    def from_probabilities(self) -> bool:
+        return self.members[0].from_probabilities
 
     @property
     def needs_typical_values(self) -> bool:
         return self.members[0].needs_typical_values
 
+    @property
+    def missing_marker(self) -> float | None:
+        return self.members[0].missing_marker
+
     def portable(self, schema: Schema | None) -> PortableTrees | None:
-        each = [
-            trees
-            for member in self.members
-            if isinstance(trees := member.portable(schema), PortableTrees)
-        ]
-        if len(each) < len(self.members):
-            return None
-        models = [model for trees in each for model in trees.ensemble.models]
-        ensemble = replace(each[0].ensemble, models=models, member=list(range(len(models))))
-        return replace(each[0], ensemble=ensemble)
+        """Return all the members' trees as one ensemble, or None unless they are all trees."""
+        portables = []
+        for member in self.members:
+            portable = member.portable(schema)
+            if not isinstance(portable, PortableTrees):
+                return None
+            portables.append(portable)
+        models = [model for portable in portables for model in portable.ensemble.models]
+        ensemble = replace(portables[0].ensemble, models=models, member=list(range(len(models))))
+        return replace(portables[0], ensemble=ensemble)
 
-    def explainers(self, schema: Schema | None, header: Header) -> list[Explainer]:
+    def explainers(self, schema: Schema | None, input_columns: InputColumns) -> list[Explainer]:
         if self.portable(schema) is not None:
-            # As one ensemble, which is how a model file holds them.
-            return super().explainers(schema, header)
-        return [each for member in self.members for each in member.explainers(schema, header)]
+            # They are explained as one ensemble, which is how a model file holds them.
+            return super().explainers(schema, input_columns)
+        return [
+            explainer
+            for member in self.members
+            for explainer in member.explainers(schema, input_columns)
+        ]
 
-    def on_one_thread(self) -> Margin:
-        return AverageMargin(tuple(member.on_one_thread() for member in self.members))
+    def on_one_thread(self) -> FittedLearner:
+        return AveragedLearners(tuple(member.on_one_thread() for member in self.members))

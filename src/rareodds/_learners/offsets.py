@@ -4,16 +4,19 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from rareodds._core.types import Bools, Floats
+from rareodds._support.types import Bools, Floats
 
 
-def base_margin(y: Bools, offset: Floats, weight: Floats | None) -> float:
-    """The constant that, added to the offsets, predicts as many events as there are."""
-    rate = float(np.average(y, weights=weight))
+def starting_intercept(y: Bools, offset: Floats, weight: Floats | None) -> float:
+    """Return the constant that, added to the offsets, predicts as many events as there are."""
+    event_rate = float(np.average(y, weights=weight))
     if not offset.any():
-        return float(logit(rate))
+        return float(logit(event_rate))
 
-    def excess(constant: float) -> float:
-        return float(np.average(expit(offset + constant), weights=weight)) - rate
+    def excess_rate(intercept: float) -> float:
+        return float(np.average(expit(offset + intercept), weights=weight)) - event_rate
 
-    return float(brentq(excess, logit(rate) - offset.max() - 1, logit(rate) - offset.min() + 1))
+    # At these, every row's probability is on one side of the event rate.
+    too_low = logit(event_rate) - offset.max() - 1
+    too_high = logit(event_rate) - offset.min() + 1
+    return float(brentq(excess_rate, too_low, too_high))

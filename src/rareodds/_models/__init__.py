@@ -1,1 +1,1 @@
-"""The one fit, the `FittedModel` that it gives, and the estimators that show one."""
+"""The one fit, the `FittedModel` that it gives, and the estimators that hold such a model."""

@@ -1,162 +1,193 @@
-"""From a learner's contributions to those of the shipped log odds, and the population they need."""
+"""Each column's contribution to the logit of a model's probability, or to the log of its rate.
 
-from collections.abc import Sequence
-from contextlib import suppress
-from copy import deepcopy
-from dataclasses import replace
-from typing import Any
+A learner's explainers take its margin apart. This module carries those parts along the rest of
+the score's path: through the members' average, the curve and any pilot's term.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit
 
+from rareodds._core.calibration.steps import (
+    NUMPY,
+    CurveStep,
+    Exponential,
+    Interpolate,
+    ScaleLogit,
+    Sigmoid,
+)
 from rareodds._core.contributions import CERTAIN, Contributions, finite_logit, mean_of
-from rareodds._core.errors import InputError
-from rareodds._core.pickling import Deferred
-from rareodds._core.sampling import hardness, in_proportion
-from rareodds._core.threads import count_threads
-from rareodds._core.types import Floats
+from rareodds._core.labels import FamilyName
+from rareodds._core.sampling import hardness
 from rareodds._features import frames
-from rareodds._features.bins import PopulationRows, bins_of
-from rareodds._features.gaps import quietly
-from rareodds._features.profile import profiles_of
-from rareodds._learners.ensemble import PortableTrees
 from rareodds._learners.explainers.trees import TreeExplainer
 from rareodds._learners.protocol import Explainer
-from rareodds._models.fitted import FittedModel
-from rareodds._models.record import Population
-from rareodds._sampling.sieve import Sample
+from rareodds._learners.trees.ensemble import PortableTrees
+from rareodds._models.record import PopulationSummary
+from rareodds._models.scoring import Scoring
+from rareodds._sampling.pilot import Pilot
+from rareodds._support.errors import InputError
+from rareodds._support.threads import count_threads
+from rareodds._support.types import Floats
 
-# The rows that stand for the population. They tell a branch's share to a percent or so.
-_ROWS, _LEAST_ROWS, _CELLS = 8000, 500, 4_000_000
-# Wider tables are counts of words and the like, whose columns no one reviews one by one.
-_MOST_COLUMNS = 5000
-# The rows on which a forest's contributions are averaged, which gives each mean to about 0.03.
-_CENTRING_ROWS = 1000
-# XGBoost adds up in 32-bit floats, and its probabilities near 0 and 1 give still rougher logits.
-_TOLERANCE, _ROUGH_LOGIT = 0.01, 9.0
-
-
-def population_of(model: FittedModel, sample: Sample) -> Deferred[Population] | None:
-    """Set some rows aside. Summarising them waits until it is needed, so a fit is no slower."""
-    if model.schema is None:
-        return None
-    trains = np.flatnonzero(sample.trains)
-    weight = sample.rows.thinned(sample.rate).population_weight()[trains]
-    count = int(np.clip(_CELLS // len(model.schema.features), _LEAST_ROWS, _ROWS))
-    # The root serves both the common branches and the rare ones, where the events lie.
-    index, chance = in_proportion(np.sqrt(weight), count)
-    X = frames.take(sample.X, trains[index])
-    # These may be the user's own rows, which could change meanwhile.
-    X, weight = deepcopy(X) if X is sample.X else X, weight[index] / chance
-    some = PopulationRows(X, weight, sample.rows.take(trains[index]))
-    return Deferred(lambda: _summarised(model, some))
+# Contributions may miss the margin by this much, since XGBoost adds up in 32-bit floats.
+_MARGIN_TOLERANCE = 0.01
+# Logits beyond this are not compared, since XGBoost's probabilities near 0 and 1 are too rough.
+_MAX_COMPARED_LOGIT = 9.0
 
 
-def _summarised(model: FittedModel, some: PopulationRows) -> Population:
-    assert model.schema is not None
-    X, weight = some.X, some.weight
-    threads, leaves = count_threads(model.n_jobs), []
-    # A model must be pickled even if another library won't name its leaves. It is then refused
-    # when it is to be explained.
-    with suppress(Exception):
-        if own := explainers_of(model):
-            leaves = [each.weigh(X, weight, threads) for each in (*own, *_pilots(model))]
-    if len(model.schema.features) > _MOST_COLUMNS:
-        return Population((), tuple(leaves))
-    columns = profiles_of(model.schema, X, weight)
-    bins = bins_of(model.saved_schema or model.schema, some)
-    population = Population(columns, tuple(leaves), bins=bins)
-    if leaves and model.margin.bounded:
-        with suppress(InputError), quietly():
-            return _centred(model, population, X, weight)
-    return population
+class ScoreScale(NamedTuple):
+    """The scale on which the contributions to one kind of prediction add up."""
+
+    #: What a contribution's exponential multiplies, and what their sum is called.
+    multiplied: str
+    name: str
+    #: A score beyond this is explained as if it were this.
+    largest: float
+    largest_compared: float
 
 
-def _centred(model: FittedModel, population: Population, X: Any, weight: Floats) -> Population:
-    """A forest starts from its mean probability, which lies well above its mean log odds."""
-    index, chance = in_proportion(weight, _CENTRING_ROWS)
-    values, weight = contributions(model, frames.take(X, index), population).values, weight[index]
-    centres = np.average(values, axis=0, weights=weight / chance)
-    sizes = np.sqrt(np.average((values - centres) ** 2, axis=0, weights=weight / chance))
-    return replace(population, centres=tuple(centres.tolist()), sizes=tuple(sizes.tolist()))
+#: A probability of 0 or 1 has no logit. A rate has no such limits, since its unit is the user's.
+SCALES = {
+    "binomial": ScoreScale("odds", "log odds", CERTAIN, _MAX_COMPARED_LOGIT),
+    "poisson": ScoreScale("rate", "log rate", np.inf, np.inf),
+}
 
 
-def explainers_of(model: FittedModel) -> list[Explainer]:
-    """Those of the model's learner. None at all if it can't be explained."""
-    with suppress(InputError):
-        return [] if model.schema is None else model.margin.explainers(model.schema, model.header)
-    return []
+def explainers_of(scoring: Scoring) -> list[Explainer]:
+    """Return the explainers of the model's learner. The list is empty if it can't be explained."""
+    if scoring.schema is None:
+        return []
+    try:
+        return scoring.learner.explainers(scoring.schema, scoring.input_columns)
+    except InputError:
+        return []
 
 
-def _pilots(model: FittedModel) -> Sequence[Explainer]:
-    pilot = model.pilot
-    return (
-        [TreeExplainer(PortableTrees(each, pilot.schema)) for each in pilot.members]
-        if pilot
-        else []
-    )
+def pilot_explainers(scoring: Scoring) -> list[Explainer]:
+    """Return an explainer for each pilot that is a term of the score."""
+    pilot = scoring.pilot
+    if pilot is None:
+        return []
+    return [TreeExplainer(PortableTrees(trees, pilot.schema)) for trees in pilot.members]
 
 
-def contributions(model: FittedModel, X: Any, population: Population | None) -> Contributions:
-    """Each column's part in the logit of the probability that the model gives."""
-    own, threads = explainers_of(model), count_threads(model.n_jobs)
-    if not own or model.schema is None or (population and not population.leaves):
-        raise unexplainable(model.margin.name)
-    if not frames.count_rows(X):
+def contributions(scoring: Scoring, X: Any, population: PopulationSummary | None) -> Contributions:
+    """Return each column's part in the logit of each row's probability, or in its log rate.
+
+    The baseline is the `population`. Without one it is the rows that the learner was trained on.
+    """
+    learner_explainers = explainers_of(scoring)
+    threads = count_threads(scoring.n_jobs)
+    leaves_are_unknown = population is not None and not population.leaves
+    if not learner_explainers or scoring.schema is None or leaves_are_unknown:
+        raise unexplainable(scoring.learner.name, scoring.labels.family)
+    if frames.count_rows(X) == 0:
         raise InputError("X has no rows.", "Pass the rows to explain.")
-    X, names = model.prepared(X), model.schema.names
-    margin = model.margin.logits(X).clip(-2 * CERTAIN, 2 * CERTAIN)
-    explainers = [*own, *_pilots(model)]
-    leaves = population.leaves if population else [None] * len(explainers)
-    each = [
-        explainer.contributions(X, weights, threads).among(explainer.names, names)
-        for explainer, weights in zip(explainers, leaves, strict=True)
+
+    X = scoring.prepared(X)
+    margin = scoring.learner.logits(X)
+    if scoring.learner.from_probabilities:
+        # It may be infinite. This is the limit that `finite_logit` keeps to. Any other margin stays
+        # whole, since cutting a huge one down would lose its contributions in rounding.
+        margin = margin.clip(-2 * CERTAIN, 2 * CERTAIN)
+
+    explainers = [*learner_explainers, *pilot_explainers(scoring)]
+    leaf_weights = [None] * len(explainers) if population is None else population.leaves
+    explained = [
+        explainer.contributions(X, weights, threads).among(explainer.names, scoring.schema.names)
+        for explainer, weights in zip(explainers, leaf_weights, strict=True)
     ]
-    result = _of_margin(model, each[: len(own)], margin)
-    if (curve := model.curve) is not None:
-        result = result.through(lambda logit: curve.logits(logit, model.log_rate))
-        if model.pilot is not None:
-            result += _of_log_rate(model, each[len(own) :]).scaled(curve.d)
-        if curve.knots:
-            result = result.through(lambda z: finite_logit(np.interp(z, curve.knots, curve.levels)))
-    result = result.through(lambda logit: logit.clip(-CERTAIN, CERTAIN))
-    centres = np.array(population.centres if population and population.centres else 0.0)
+    to_members = explained[: len(learner_explainers)]
+    to_pilots = explained[len(learner_explainers) :]
+
+    result = _to_margin(scoring, to_members, margin)
+    if scoring.curve is not None:
+        for step in scoring.curve.steps:
+            result = _through_step(result, step, scoring, to_pilots)
+    largest = SCALES[scoring.labels.family].largest
+    result = result.through(lambda score: score.clip(-largest, largest))
+
+    if population is None or not population.centres:
+        return result
+    centres = np.array(population.centres)
     return Contributions(result.base + float(centres.sum()), result.values - centres)
 
 
-def _of_margin(model: FittedModel, members: list[Contributions], margin: Floats) -> Contributions:
-    """Average the members as the margin does, and make sure that they do add up to it."""
-    if model.margin.bounded and len(members) > 1:
-        result = mean_of([member.through(expit) for member in members]).through(finite_logit)
+def _to_margin(scoring: Scoring, to_members: list[Contributions], margin: Floats) -> Contributions:
+    """Average the members' contributions as their scores are, and check that they add up."""
+    learner = scoring.learner
+    if learner.from_probabilities and len(to_members) > 1:
+        to_probabilities = [member.through(expit) for member in to_members]
+        average = mean_of(to_probabilities).through(finite_logit)
     else:
-        result = mean_of(members)
-    result = result.scaled(model.labels.sign)
-    found, wanted = (each.clip(-_ROUGH_LOGIT, _ROUGH_LOGIT) for each in (result.total, margin))
-    if not np.allclose(found, wanted, rtol=0, atol=_TOLERANCE):
-        raise unexplainable(f"{model.margin.name} whose trees don't add up to its log odds")
-    return result.adding_up_to(margin)
+        average = mean_of(to_members)
+    # An explainer takes apart the second class's logit, and the event may be the first class.
+    average = average.scaled(scoring.labels.sign)
+
+    scale = SCALES[scoring.labels.family]
+    total = average.total.clip(-scale.largest_compared, scale.largest_compared)
+    expected_total = margin.clip(-scale.largest_compared, scale.largest_compared)
+    if not np.allclose(total, expected_total, rtol=0, atol=_MARGIN_TOLERANCE):
+        raise unexplainable(
+            f"{learner.name} whose trees don't add up to its {scale.name}", scoring.labels.family
+        )
+    return average.adding_up_to(margin)
 
 
-def _of_log_rate(model: FittedModel, members: list[Contributions]) -> Contributions:
-    """The pilots' term, as `Pilot.log_rate` computes it."""
-    pilot = model.pilot
-    assert pilot is not None
-    rates = [
-        member.through(lambda logit: pilot.rate(hardness(expit(logit), pilot.mean_negative)))
-        for member in members
-    ]
+def _through_step(
+    before: Contributions, step: CurveStep, scoring: Scoring, to_pilots: list[Contributions]
+) -> Contributions:
+    """Carry contributions through one step of the curve. They stay on the scale of the logit."""
+
+    def apply_step(value: Floats) -> Any:
+        return step.apply(value, scoring.log_keep_rate, NUMPY)
+
+    if isinstance(step, Sigmoid | Exponential):
+        return before
+    if isinstance(step, Interpolate):
+        return before.through(lambda value: finite_logit(apply_step(value)))
+    if isinstance(step, ScaleLogit):
+        return before.through(apply_step)
+
+    # The remaining step adds a constant, which moves the baseline alone.
+    shifted = Contributions(apply_step(np.array(before.base)).item(), before.values)
+    if scoring.pilot is None:
+        return shifted
+    # The pilots' keep rate depends on the row's columns, so those contribute a second time.
+    return shifted + _to_log_keep_rate(scoring.pilot, to_pilots).scaled(step.keep_rate_slope)
+
+
+def _to_log_keep_rate(pilot: Pilot, to_pilots: list[Contributions]) -> Contributions:
+    """Carry the contributions to the pilots' logits through to `Pilot.log_rate`."""
+
+    def keep_rate(logit: Floats) -> Floats:
+        return pilot.rate(hardness(expit(logit), pilot.mean_negative))
+
+    to_keep_rates = [to_pilot.through(keep_rate) for to_pilot in to_pilots]
     if pilot.geometric:
-        return mean_of([rate.through(np.log) for rate in rates])
-    return mean_of(rates).through(np.log)
+        return mean_of([to_keep_rate.through(np.log) for to_keep_rate in to_keep_rates])
+    return mean_of(to_keep_rates).through(np.log)
 
 
-def unexplainable(name: str) -> InputError:
-    """Describe a model whose score can't be taken apart."""
+def unexplainable(learner_name: str, family: FamilyName = "binomial") -> InputError:
+    """Return the error for a model whose score can't be taken apart."""
+    if family == "poisson":
+        learners, holder = "BoostedTrees and Poisson", "DownsampledRegressor"
+        predictions = "log rates"
+        call = "shap.Explainer(lambda rows: np.log(model.predict(rows)), background)(X)"
+    else:
+        learners, holder = "BoostedTrees, Forest and Logistic", "DownsampledClassifier"
+        predictions = "probabilities"
+        call = (
+            "shap.Explainer(lambda rows: model.predict_proba(rows)[:, event], background, "
+            "link=shap.links.logit)(X), where event is the event's position in model.classes_"
+        )
     return InputError(
-        f"This {name} can't be explained. BoostedTrees, Forest and Logistic can, and LightGBM, "
-        "XGBoost and CatBoost inside a DownsampledClassifier, with no Pipeline around them.",
-        "For any other, hand its probabilities to SHAP, with rows that were not sampled as the "
-        "background: shap.Explainer(lambda rows: model.predict_proba(rows)[:, event], background, "
-        "link=shap.links.logit)(X), where event is the event's position in model.classes_.",
+        f"This {learner_name} can't be explained. {learners} can, and so can LightGBM, XGBoost "
+        f"and CatBoost inside a {holder}, with no Pipeline around them.",
+        f"For any other, hand its {predictions} to SHAP, with rows that were not sampled as the "
+        f"background: {call}.",
         cli="Drop --reasons and --contributions.",
     )

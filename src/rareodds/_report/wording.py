@@ -1,215 +1,315 @@
-"""The opening sentences of a report, and the way its numbers are written."""
+"""The sentences that open the page of a study, an evaluation or a comparison."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rareodds._core.decision import Decision
-from rareodds._workflows.comparison import Comparison, Difference
-from rareodds._workflows.evaluation import Evaluation
-from rareodds._workflows.study_result import Study
+from rareodds._core.pending import PendingCounts
+from rareodds._core.thresholds.decision import Decision, known_alerts, threshold_text_of
+from rareodds._core.thresholds.text import threshold_text
+from rareodds._report.formatting import count, interval_text, metric_text, number, share
+from rareodds._workflows.evaluation.comparison import Comparison, Difference
+from rareodds._workflows.evaluation.measuring import AnyEvaluation
+from rareodds._workflows.evaluation.result import Evaluation
+from rareodds._workflows.evaluation.top import TopK, describe_top
+from rareodds._workflows.study.study_result import Study, StudyOf
 
-#: A sentence's few opening words in bold, and the rest.
-Sentence = tuple[str, str]
+#: A paragraph of a page's opening: a few words in bold, and the rest.
+Paragraph = tuple[str, str]
 
-# The findings which say that the features hold the label.
-_LEAKS = ("label_leak", "separable_scores")
-
-
-def number(value: Any, digits: int = 3) -> str:
-    """A few significant digits, without an exponent where that is readable."""
-    if value is None or not math.isfinite(value):
-        return "n/a"
-    if value == 0:
-        return "0"
-    places = digits - 1 - math.floor(math.log10(abs(value)))
-    return f"{value:.{digits - 1}e}" if places > 8 else f"{value:,.{max(places, 0)}f}"
-
-
-def share(value: float) -> str:
-    """A share in percent."""
-    text = number(100 * value, 3 if value >= 0.1 else 2)
-    return (text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text) + "%"
-
-
-def count(value: float) -> str:
-    """A count, which weights may have made fractional."""
-    return f"{value:,.0f}" if value >= 10 or value == round(value) else number(value, 2)
+# The codes of the findings which say that the features hold the label.
+_LEAK_CODES = ("label_leak", "separable_scores")
+# The variants that the recommended one is compared with, the most telling first.
+_RIVAL_VARIANTS = ("full_recalibrated", "recalibrated")
+# A smaller speed-up than this is within the noise of the timing.
+_LEAST_SPEED_UP = 1.1
+# A calibration slope, or predicted over observed, may miss 1 by this much and be good enough.
+_CALIBRATION_TOLERANCE = 0.1
+# The metrics in which the opening of a comparison gives its verdicts.
+_COMPARED_METRICS = {"log_loss": "log loss", "average_precision": "average precision"}
+_SLOPE_MEANING = "The calibration slope tells whether the probabilities are spread out rightly."
+_COMPARED_METRICS_MEANING = (
+    "The log loss is the error of the probabilities, so lower is better. The average precision is "
+    "the events' share of the flagged rows, averaged over the thresholds, so higher is better."
+)
 
 
-def between(interval: tuple[float, float]) -> str:
-    """An interval in words."""
-    return f"95% interval {number(interval[0])} to {number(interval[1])}"
-
-
-def what_it_does(decision: Decision) -> str:
-    """The rest of a sentence whose subject is the model."""
+def describe_decision(decision: Decision) -> str:
+    """Say what a threshold does, as the rest of a sentence whose subject is the model."""
     if not decision.alert_rate:
         return "flags nothing"
     text = (
         f"flags {share(decision.alert_rate)} of the rows and catches {share(decision.recall)} of "
-        f"the events; {share(decision.precision)} of its alerts are right"
+        f"the events. Of the flagged rows, {share(decision.precision)} are events"
     )
-    if (each := decision.alerts_per_period) is not None and decision.period:
+    alerts = known_alerts(decision)
+    if decision.period and "median" in alerts:
         text += (
-            f". That is {count(each['median'])} alerts in the median {decision.period} and "
-            f"{count(each['worst'])} in the worst"
+            f". There are {count(alerts['median'])} alerts in the median {decision.period}, and "
+            f"{count(alerts['worst'])} in the busiest"
         )
-    return text if decision.cost is None else f"{text}. Its mistakes cost {count(decision.cost)}"
-
-
-def _threshold(model: Evaluation) -> str:
-    if model.decision.threshold is None:
-        return "each row's own cut"
-    sampled = model.sampled_threshold
-    both = "" if sampled is None else f" ({number(sampled)} on the sampled scale)"
-    return f"a threshold of {number(model.decision.threshold)}{both}"
-
-
-def _log_loss(result: Study | Comparison, first: str, second: str) -> Difference:
-    return next(
-        d
-        for d in result.differences
-        if (d.first, d.second, d.metric) == (first, second, "log_loss")
-    )
-
-
-def _against(result: Study, name: str, rival: str) -> str:
-    gap, theirs = _log_loss(result, rival, name), result.variants[rival].log_loss
-    if gap.winner is None:
-        return f"within noise of {rival} ({number(theirs)})"
-    way = "lower" if gap.difference < 0 else "higher"
-    return f"{share(abs(gap.difference) / theirs)} {way} than that of {rival} ({number(theirs)})"
-
-
-def about_study(result: Study) -> list[Sentence]:
-    """Time saved, bias caused, whether the formula was enough, and what to use."""
-    sentences = [_time_saved(result)]
-    if (raw := result.variants.get("downsampled")) is not None:
-        sentences.append(
-            (
-                "Bias from sampling.",
-                f"Left uncorrected, the model from the uniform sample predicts "
-                f"{number(raw.predicted_over_observed, 2)} times as many events as happened.",
-            )
+    elif decision.period and alerts:
+        text += (
+            f". There are {count(alerts['mean'])} alerts in the average {decision.period}. The "
+            f"rows are too thin a sample to tell how many the busiest {decision.period} has"
         )
-        sentences.append(_formula(result))
-    name, best = result.recommended, result.variants[result.recommended]
-    text = (
-        f"The {name} model, at {_threshold(best)}, chosen without the test rows "
-        f"(rule: {best.decision.rule}). "
-        f"On the test rows it {what_it_does(best.decision)}. Its log loss is "
-        f"{number(best.log_loss)}"
-    )
-    rivals = [
-        r for r in ("full_recalibrated", "recalibrated") if r in result.variants and r != name
-    ]
-    text += "".join(f", {_against(result, name, rival)}" for rival in rivals[:1]) + "."
-    for rival in rivals:
-        if _log_loss(result, rival, name).winner == rival:
-            text += f" If that last bit of quality matters, {rival} did better."
-            break
-    if warned := dict.fromkeys(f.code for f in result.findings if f.severity == "warning"):
-        text += f" Before you rely on it, see the warnings: {', '.join(warned)}."
-    if leaks := [f for f in result.findings if f.code in _LEAKS and f.severity == "warning"]:
-        # Every other sentence would praise a model that has been shown the answer.
-        advice = f"No model yet, since a feature seems to hold the label. {leaks[0].remedy}"
-        return [
-            ("These figures are too good to trust.", leaks[0].message),
-            ("What to use.", advice),
-        ]
-    return [*sentences, ("What to use.", text)]
+    if decision.cost is not None:
+        text += f". The mistakes cost {count(decision.cost)} in all"
+    return text
 
 
-def _time_saved(result: Study) -> Sentence:
-    best, full = result.variants[result.recommended], result.full_fit_seconds
+def _describe_threshold(evaluation: Evaluation) -> str:
+    if evaluation.decision.threshold is None:
+        return "each row's own threshold"
+    text = f"a threshold of {threshold_text_of(evaluation.decision)}"
+    if evaluation.sampled_threshold is not None:
+        sampled = threshold_text(evaluation.sampled_threshold)
+        text += f" ({sampled} on the scale of the uncorrected scores)"
+    return text
+
+
+def about_study(study: Study) -> list[Paragraph]:
+    """Tell the time saved, the bias caused, whether the formula was enough, and what to use."""
+    if leak := about_leak(study):
+        return leak
+    paragraphs = [time_saved(study)]
+    if "downsampled" in study.variants:
+        paragraphs += [_bias_from_sampling(study), _whether_formula_was_enough(study)]
+    return [*paragraphs, _recommendation(study)]
+
+
+def about_leak(study: StudyOf[Any, Any]) -> list[Paragraph]:
+    """Return the whole opening of a study in which a feature holds the label, and else nothing."""
+    for finding in study.findings:
+        if finding.code in _LEAK_CODES and finding.severity == "warning":
+            # Any other sentence would praise a model that has been shown the answer.
+            advice = f"No model yet, since a feature seems to hold the outcome. {finding.remedy}"
+            return [
+                ("These figures are too good to trust.", finding.message),
+                ("What to use.", advice),
+            ]
+    return []
+
+
+def time_saved(study: StudyOf[Any, Any]) -> Paragraph:
+    """Compare the recommended variant's rows and time with those of a fit on all rows."""
+    recommended, all_rows = study.variants[study.recommended], study.rows["train"]
     text = (
-        f"The {result.recommended} model learnt from {best.train_rows:,} of "
-        f"{result.rows['train']:,} rows ({share(best.train_rows / result.rows['train'])}) in "
-        f"{number(best.fit_seconds, 2)} s"
+        f"The {study.recommended} model was trained on {recommended.train_rows:,} of "
+        f"{all_rows:,} rows ({share(recommended.train_rows / all_rows)}), which took "
+        f"{number(recommended.fit_seconds, 2)} s."
     )
+    # Of labels, "full" is not calibrated, and so was not trained as the recommended variant was.
+    full = study.variants.get("full_recalibrated") or study.variants.get("full")
     if full is None:
-        return "Time.", f"{text}. No fit on all rows was timed."
-    speed = full / best.fit_seconds
-    gain = f"{number(speed, 2)} times as fast" if speed > 1.1 else "so sampling saved no time here"
-    text += f", against {number(full, 2)} s for one fit on all rows: {gain}."
-    return "Time.", f"{text} Each time in the table covers all of a variant's folds."
+        return "Time.", f"{text} No fit on all rows was timed."
+    speed_up = full.fit_seconds / recommended.fit_seconds
+    if speed_up > _LEAST_SPEED_UP:
+        gain = f"sampling was {number(speed_up, 2)} times as fast"
+    else:
+        gain = "sampling saved no time here"
+    return (
+        "Time.",
+        f"{text} The same training on all rows took {number(full.fit_seconds, 2)} s, so {gain}. "
+        "Both times include the extra fits that calibration needs.",
+    )
 
 
-def _formula(result: Study) -> Sentence:
-    model, curve = result.variants["corrected"], result.variants["recalibrated"]
-    slope, (low, high) = model.calibration_slope, model.intervals["calibration_slope"]
-    ratio = number(model.predicted_over_observed, 2)
-    text = f"Scaling the odds by the keep rate brings that to {ratio} times"
-    losses = f"from {number(model.log_loss)} to {number(curve.log_loss)}"
-    helped = _log_loss(result, "corrected", "recalibrated").winner == "recalibrated"
+def _bias_from_sampling(study: Study) -> Paragraph:
+    ratio = number(study.variants["downsampled"].predicted_over_observed, 2)
+    return (
+        "Bias from sampling.",
+        "A uniform sample keeps every event, and a random share of the negatives (the other rows). "
+        f"Without a correction, its model predicts {ratio} times as many events as happened.",
+    )
+
+
+def _whether_formula_was_enough(study: Study) -> Paragraph:
+    corrected, recalibrated = study.variants["corrected"], study.variants["recalibrated"]
+    formula = (
+        "The formula multiplies the odds by the share of the negatives that were kept. The model "
+        f"then predicts {number(corrected.predicted_over_observed, 2)} times as many events as "
+        "happened."
+    )
+    formula += f" {_SLOPE_MEANING}"
+    slope = corrected.calibration_slope
     if not math.isfinite(slope):
-        return "The formula.", f"{text}. These scores leave the calibration slope undefined."
-    measured = f"the calibration slope is {number(slope)} ({between((low, high))})"
-    if not low <= 1 <= high and abs(slope - 1) > 0.1:
+        return "The formula.", f"{formula} The calibration slope is not defined for these scores."
+
+    slope_low, slope_high = corrected.intervals["calibration_slope"]
+    slope_text = f"calibration slope is {number(slope)} ({interval_text((slope_low, slope_high))})"
+    curve_text = (
+        "A fitted calibration curve takes the log loss (the error of the probabilities) from "
+        f"{number(corrected.log_loss)} to {number(recalibrated.log_loss)}."
+    )
+    if not slope_low <= 1 <= slope_high and abs(slope - 1) > _CALIBRATION_TOLERANCE:
+        fault = "timid" if slope > 1 else "extreme"
         return (
             "The formula was not enough.",
-            f"{text}, but {measured} where it should be 1: the scores are too "
-            f"{'timid' if slope > 1 else 'bold'}, and the formula can only shift them. "
-            f"Recalibration takes the log loss {losses}.",
+            f"{formula} But the {slope_text}, and it should be 1. The scores are too {fault}, "
+            f"which the formula can't mend. {curve_text}",
         )
-    level = model.intervals["predicted_over_observed"]
-    if helped or not level[0] - 0.1 <= 1 <= level[1] + 0.1:
-        return (
-            "The formula was not quite enough.",
-            f"{text}, and {measured}. Recalibration takes the log loss {losses}.",
-        )
-    return "The formula was enough.", f"{text}, and {measured}, which is close to the ideal 1."
+
+    ratio_low, ratio_high = corrected.intervals["predicted_over_observed"]
+    ratio_is_near_1 = ratio_low - _CALIBRATION_TOLERANCE <= 1 <= ratio_high + _CALIBRATION_TOLERANCE
+    curve_helped = _log_loss_difference(study, "corrected", "recalibrated").winner == "recalibrated"
+    if curve_helped or not ratio_is_near_1:
+        return "The formula was not quite enough.", f"{formula} The {slope_text}. {curve_text}"
+    return (
+        "The formula was enough.",
+        f"{formula} The {slope_text}, which is close to the ideal of 1.",
+    )
 
 
-def _population(model: Evaluation) -> Sentence:
-    counts = model.counts
-    text = f"{counts.rows:,} rows with {counts.positives:,} events"
+def _recommendation(study: Study) -> Paragraph:
+    name = study.recommended
+    recommended = study.variants[name]
+    rivals = [rival for rival in _RIVAL_VARIANTS if rival in study.variants and rival != name]
+
+    log_loss = f"Its log loss (the error of its probabilities) is {number(recommended.log_loss)}"
+    if rivals:
+        log_loss += f", which is {_compare_log_loss(study, name, rivals[0])}"
+    sentences = [
+        f"Use the {name} model, at {_describe_threshold(recommended)}.",
+        f"The threshold was chosen without the test rows (rule: {recommended.decision.rule}).",
+        f"On the test rows, the model {describe_decision(recommended.decision)}.",
+        f"{log_loss}.",
+    ]
+    for rival in rivals:
+        if _log_loss_difference(study, rival, name).winner == rival:
+            sentences.append(f"If the last bit of quality matters, {rival} did better.")
+            break
+    return "What to use.", " ".join(sentences) + warnings_sentence(study)
+
+
+def warnings_sentence(study: StudyOf[Any, Any]) -> str:
+    """Point to a study's warnings, in a sentence that follows another. It may be empty."""
+    codes = dict.fromkeys(each.code for each in study.findings if each.severity == "warning")
+    return f" Before you rely on it, read the warnings: {', '.join(codes)}." if codes else ""
+
+
+def _compare_log_loss(study: Study, name: str, rival: str) -> str:
+    """Say how a variant's log loss stands to a rival variant's."""
+    difference = _log_loss_difference(study, rival, name)
+    rival_log_loss = study.variants[rival].log_loss
+    that_of_rival = f"that of {rival} ({number(rival_log_loss)})"
+    if difference.winner is None:
+        return f"not clearly different from {that_of_rival}"
+    direction = "lower" if difference.difference < 0 else "higher"
+    return f"{share(abs(difference.difference) / rival_log_loss)} {direction} than {that_of_rival}"
+
+
+def _log_loss_difference(study: Study, first: str, second: str) -> Difference:
+    return next(
+        difference
+        for difference in study.differences
+        if (difference.first, difference.second, difference.metric) == (first, second, "log_loss")
+    )
+
+
+def about_evaluation(evaluation: Evaluation) -> list[Paragraph]:
+    """Describe the rows, the ranking, the calibration and the decision."""
+    ranking = (
+        f"The average precision is {number(evaluation.average_precision)}, where random scores "
+        f"would get {number(evaluation.prevalence)}. It is the events' share of the flagged rows, "
+        f"averaged over the thresholds. The ROC AUC is {number(evaluation.roc_auc)}. It is the "
+        "chance that an event scores higher than a row that is none."
+    )
+    calibration = (
+        f"The model predicts {number(evaluation.predicted_over_observed)} times as many events as "
+        "happened"
+    )
+    if "predicted_over_observed" in evaluation.intervals:
+        calibration += f" ({interval_text(evaluation.intervals['predicted_over_observed'])})"
+    if math.isfinite(slope := evaluation.calibration_slope):
+        calibration += (
+            f", and the calibration slope is {number(slope)}. Both should be 1. A lower slope "
+            "means that the probabilities are too extreme, and a higher one too timid."
+        )
+    else:
+        calibration += ". That should be 1. The calibration slope is not defined for these scores."
+    paragraphs = [
+        _describe_rows(evaluation),
+        ("Ranking.", ranking),
+        ("Calibration.", calibration),
+        ("Decision.", _decision_sentence(evaluation)),
+    ]
+    if evaluation.top is not None:
+        paragraphs.append(("Under a cap.", _top_sentence(evaluation.top)))
+    return paragraphs
+
+
+def _top_sentence(top: TopK) -> str:
+    in_period = f" in the average {top.per}" if top.per else ""
+    return (
+        f"Flagging the {describe_top(top)}{',' if top.by else ''} catches {share(top.recall)} of "
+        f"the events. Of the alerts{in_period}, {share(top.precision)} are events."
+    )
+
+
+def _describe_rows(evaluation: Evaluation) -> Paragraph:
+    counts = evaluation.counts
+    text = f"There are {counts.rows:,} rows, of which {counts.positives:,} are events."
     if counts.population != counts.rows:
         text += (
-            f" stand for a population of {count(counts.population)}, and every figure here is the "
-            "population's"
+            f" They stand for a population of {count(counts.population)} rows, and the figures on "
+            "this page are weighted to that population."
         )
-    return "The rows.", f"{text}. The base rate is {share(model.prevalence)}."
+    base_rate = f"The base rate, which is the events' share, is {share(evaluation.prevalence)}."
+    text += f" {base_rate}"
+    return "The rows.", text + pending_sentence(evaluation.pending)
 
 
-def about_evaluation(model: Evaluation) -> list[Sentence]:
-    """The rows, the ranking, the calibration and the decision."""
-    level = model.intervals.get("predicted_over_observed")
+def pending_sentence(pending: PendingCounts | None) -> str:
+    """Count the rows that were set aside, in a sentence that follows another. It may be empty."""
+    if pending is None or not pending.rows:
+        return ""
+    return (
+        f" Another {pending.rows:,} rows were set aside, because they are so recent that their "
+        "labels may still change."
+    )
+
+
+def _decision_sentence(evaluation: Evaluation) -> str:
+    threshold = _describe_threshold(evaluation)
+    return f"At {threshold}, the model {describe_decision(evaluation.decision)}."
+
+
+def about_comparison(comparison: Comparison) -> list[Paragraph]:
+    """Describe the rows, give the verdict on each pair of models, and say what each one flags."""
+    first_evaluation = next(iter(comparison.models.values()))
+    paragraphs = [_describe_rows(first_evaluation), ("The measures.", _COMPARED_METRICS_MEANING)]
+    paragraphs += verdicts(comparison.models, comparison.differences, _COMPARED_METRICS)
+    for name, evaluation in comparison.models.items():
+        text = _decision_sentence(evaluation)
+        if evaluation.top is not None:
+            text += f" {_top_sentence(evaluation.top)}"
+        paragraphs.append((f"{name}.", text))
+    return paragraphs
+
+
+def verdicts(
+    models: Mapping[str, AnyEvaluation],
+    differences: Sequence[Difference],
+    titles: Mapping[str, str],
+) -> list[Paragraph]:
+    """Say of each pair of models which is better, in the metrics that `titles` names."""
+    sentences_by_pair: dict[tuple[str, str], list[str]] = {}
+    for difference in differences:
+        if difference.metric in titles:
+            sentences = sentences_by_pair.setdefault((difference.first, difference.second), [])
+            sentences.append(_verdict(models, difference, titles[difference.metric]))
     return [
-        _population(model),
-        (
-            "Ranking.",
-            f"The average precision is {number(model.average_precision)}, where chance gives "
-            f"{number(model.prevalence)}, and the ROC AUC is {number(model.roc_auc)}.",
-        ),
-        (
-            "Calibration.",
-            f"The probabilities add up to {number(model.predicted_over_observed)} times the events "
-            f"that happened{'' if level is None else f' ({between(level)})'}, and the calibration "
-            f"slope is {number(model.calibration_slope)}. Both should be 1.",
-        ),
-        ("Decision.", f"At {_threshold(model)}, the model {what_it_does(model.decision)}."),
+        (f"{first} against {second}.", " ".join(sentences))
+        for (first, second), sentences in sentences_by_pair.items()
     ]
 
 
-def about_comparison(result: Comparison) -> list[Sentence]:
-    """The rows, and the verdict on each pair."""
-    sentences = [_population(next(iter(result.models.values())))]
-    names = {"log_loss": "log loss", "average_precision": "average precision"}
-    for pair in dict.fromkeys((d.first, d.second) for d in result.differences):
-        parts = []
-        for d in result.differences:
-            if (d.first, d.second) == pair and d.metric in names:
-                values = " against ".join(number(getattr(result.models[n], d.metric)) for n in pair)
-                verdict = (
-                    "the difference is within noise"
-                    if d.winner is None
-                    else f"{d.winner} is better"
-                )
-                parts.append(f"In {names[d.metric]} ({values}), {verdict}.")
-        sentences.append((f"{pair[0]} against {pair[1]}.", " ".join(parts)))
-    for name, model in result.models.items():
-        sentences.append(
-            (f"{name}.", f"At {_threshold(model)}, it {what_it_does(model.decision)}.")
-        )
-    return sentences
+def _verdict(models: Mapping[str, AnyEvaluation], difference: Difference, title: str) -> str:
+    """Say which of two models is better in one metric."""
+    first, second = (
+        metric_text(difference.metric, getattr(models[name], difference.metric))
+        for name in (difference.first, difference.second)
+    )
+    winner = "neither is clearly" if difference.winner is None else f"{difference.winner} is"
+    return f"In {title} ({first} against {second}), {winner} better."

@@ -1,1 +1,1 @@
-"""From a `RowSource` to a sample: the census, the pilot and the sieve."""
+"""From a `RowSource` to a sample: counting the classes, training the pilot and choosing rows."""

@@ -2,75 +2,76 @@
 
 from dataclasses import replace
 
-from rareodds._core.results import Finding
-from rareodds._learners.protocol import Learner, Route
-from rareodds._learners.scorer import start_up
-from rareodds._sampling.pilot import LEAST_POSITIVES, fit_pilot
-from rareodds._sampling.settings import Settings
-from rareodds._sampling.sieve import Sample, Sieve
-from rareodds._sampling.source import RowSource
+from rareodds._learners.protocol import KeepRateHandling, Learner
+from rareodds._sampling.pilot import MIN_EVENTS_FOR_PILOT, fit_pilot
+from rareodds._sampling.plan import Sample, SamplingPlan
+from rareodds._sampling.row_source import RowSource
+from rareodds._sampling.settings import FitSettings
+from rareodds._support.findings.training import KEPT_EVERYTHING, UNIFORM_FALLBACK
 
-_TOO_FEW = "there are too few positives to train a pilot"
+_TOO_FEW_EVENTS = "there are too few positives to train a pilot"
+# The scoring of a whole fit, as a multiple of the pilot's. The members' scoring, which follows,
+# uses the same compiled kernels.
+_FIT_WORK_OVER_PILOT_WORK = 2
 
 
-def draw(source: RowSource, learner: Learner, settings: Settings) -> Sample:
-    """Keep every positive and exactly the budget of negatives."""
-    source.census.refuse_too_few()
+def draw_sample(source: RowSource, learner: Learner, settings: FitSettings) -> Sample:
+    """Keep every event, and exactly as many negatives as the sample budget allows."""
+    source.class_counts.refuse_too_few(needs_negatives=source.labels.needs_negatives)
+    settings = replace(settings, needs_many_spare_rows=learner.balances)
     source.refuse_impossible(learner, settings)
-    sieve = plan_sieve(source, learner, settings)
+    plan = plan_sample(source, learner, settings)
     settings.progress("drawing the sample")
-    if sieve.pilot is not None:
+    if plan.pilot is not None:
         # A file comes in batches, none of which shows how much there is to score.
-        scored = sieve.cap * source.census.rows * sieve.pilot.members[0].models[0].count
-        start_up.repaid_by(start_up.LIGHTGBM_SECONDS * scored)
-    return source.sift(sieve, settings)
+        rows_to_score = plan.cap * source.class_counts.rows
+        plan.pilot.expect_rows(_FIT_WORK_OVER_PILOT_WORK * rows_to_score)
+    return source.draw_sample(plan, settings)
 
 
-def plan_sieve(source: RowSource, learner: Learner, settings: Settings) -> Sieve:
-    """Set the budget, and train a pilot if one is wanted and can help."""
-    census = source.census
-    kept = settings.budget.negatives(census.positives, census.negatives)
-    if kept == census.negatives:
-        return Sieve(kept, census.negatives, findings=_kept_everything(settings, kept))
-    uniform = Sieve.uniform(kept, census.negatives, settings)
+def plan_sample(source: RowSource, learner: Learner, settings: FitSettings) -> SamplingPlan:
+    """Set the sample budget, and train a pilot if one is wanted and can help."""
+    counts = source.class_counts
+    kept = settings.budget.negatives(counts.positives, counts.negatives)
+    if kept == counts.negatives:
+        return _keep_everything(kept, settings)
+    uniform = SamplingPlan.uniform(kept, counts.negatives, settings)
     if settings.sampling == "uniform":
         return uniform
-    if learner.route is Route.UNIFORM:
+    if learner.keep_rate_handling is KeepRateHandling.UNIFORM:
         return _fall_back(uniform, unsuited(learner))
-    if census.positives < LEAST_POSITIVES:
-        return _fall_back(uniform, _TOO_FEW)
+    if counts.positives < MIN_EVENTS_FOR_PILOT:
+        return _fall_back(uniform, _TOO_FEW_EVENTS)
+
     settings.progress("training the pilot")
-    rows = source.pilot_rows(settings)
-    if (schema := source.schema(learner, rows)) is None:
+    pilot_rows = source.pilot_rows(settings)
+    schema = source.schema(learner, pilot_rows)
+    if schema is None:
         return _fall_back(uniform, "X is not a table or a matrix that the pilot can read")
-    if (fit := fit_pilot(rows, schema, census.positives / census.rows, settings)) is None:
-        return _fall_back(uniform, _TOO_FEW)
-    if not fit.useful:
+    pilot_fit = fit_pilot(pilot_rows, schema, counts.positives / counts.rows, settings)
+    if pilot_fit is None:
+        return _fall_back(uniform, _TOO_FEW_EVENTS)
+    if not pilot_fit.beats_chance:
         return _fall_back(uniform, "the pilot ranked the rows no better than chance")
-    return Sieve.informed(kept, census.negatives, settings, fit)
+    return SamplingPlan.informed(kept, counts.negatives, settings, pilot_fit)
 
 
 def unsuited(learner: Learner) -> str:
-    """Why a learner on the uniform route gets no informed sample."""
+    """Return the reason why a learner can't be given an informed sample."""
     return (
         f"weights don't suit this {learner.name}, and a pilot inside the score might break its "
         "constraints or read a column that it doesn't"
     )
 
 
-def _fall_back(uniform: Sieve, reason: str) -> Sieve:
-    return replace(uniform, findings=(uniform_fallback(reason),))
+def _fall_back(uniform: SamplingPlan, reason: str) -> SamplingPlan:
+    """Return the uniform plan, with a finding that says why it is not informed."""
+    return replace(uniform, findings=(UNIFORM_FALLBACK.finding(reason=reason),))
 
 
-def uniform_fallback(reason: str) -> Finding:
-    """Say why no pilot was used."""
-    message = f"The negatives were sampled uniformly, because {reason}."
-    remedy = "The probabilities are still right. Keep more negatives if the log loss suffers."
-    return Finding("uniform_fallback", "info", message, remedy)
-
-
-def _kept_everything(settings: Settings, negatives: int) -> tuple[Finding, ...]:
-    if not settings.budget.automatic:
-        return ()
-    message = f"All {negatives:,} negatives were kept: sampling a table like this saves little."
-    return (Finding("kept_everything", "info", message, "Set keep or ratio to sample anyway."),)
+def _keep_everything(negatives: int, settings: FitSettings) -> SamplingPlan:
+    """Return the plan that drops no row. That is news only to a user who set no budget."""
+    if not settings.budget.automatic or negatives == 0:
+        return SamplingPlan(negatives, negatives)
+    finding = KEPT_EVERYTHING.finding()
+    return SamplingPlan(negatives, negatives, findings=(finding,))

@@ -1,4 +1,8 @@
-"""Small models that tell hard negatives from easy ones, for rows that they never saw."""
+"""Small models that tell hard negatives from easy ones, for rows that they never saw.
+
+For counts, the log of the exposure is an offset of their logits. So a zero is kept about in
+proportion to its expected count, and no zero of a long exposure stands for many others.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,64 +11,98 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 
-from rareodds._core.metrics import roc_auc
-from rareodds._core.ranking import Ranking
-from rareodds._core.rows import Rows, at_least_counts
+from rareodds._core.metrics.estimates import roc_auc
+from rareodds._core.metrics.ranking import Ranking
+from rareodds._core.rows import Rows, scaled_to_counts
 from rareodds._core.sampling import hardness
 from rareodds._core.splits import time_cut
-from rareodds._core.threads import by_blocks, in_parallel
-from rareodds._core.types import Array, Bools, Floats, Ints
+from rareodds._features.matrices import count_encoded
 from rareodds._features.schema import Schema
-from rareodds._learners.ensemble import TreeEnsemble
-from rareodds._learners.growing import COMMON, automatic_feature_share, grow
-from rareodds._sampling.settings import Settings
+from rareodds._features.staleness.lasting import lasting_schema
+from rareodds._learners.offsets import starting_intercept
+from rareodds._learners.trees.ensemble import PortableTrees, TreeEnsemble
+from rareodds._learners.trees.growing import (
+    COMMON_PARAMS,
+    MAX_LEAF_STEP,
+    automatic_feature_share,
+    grow_model,
+)
+from rareodds._sampling.settings import FitSettings
+from rareodds._support.pickling import Picklable
+from rareodds._support.threads import by_blocks, in_parallel
+from rareodds._support.types import Array, Bools, Floats, Ints, Rate
 
-#: With fewer positives a pilot is mostly noise.
-LEAST_POSITIVES = 40
+#: With fewer events than this, a pilot is mostly noise.
+MIN_EVENTS_FOR_PILOT = 40
+# The rows of each class that one pilot needs. A split in time gives it a quarter of the events.
+_MIN_ROWS_PER_CLASS = MIN_EVENTS_FOR_PILOT // 4
+# With a split in time, the share of the events that come after the rows which train the pilot.
+_LATER_EVENT_SHARE = 0.75
+
 # Most negatives pass through the pilot, so its trees must be few.
-_ROUNDS = 20
-# Rows are scored in blocks, so that no copy of a large matrix is made.
-_BLOCK = 1 << 15
+_TREE_COUNT = 20
+# Whatever a pilot overfits is noise in the keep rates, so a tree gets one leaf for so many events.
+_EVENTS_PER_LEAF = 30
+_MIN_LEAVES = 4
+_MAX_LEAVES = 15
+# LightGBM's seeds are 32-bit integers, and the second pilot adds 1 to ours.
+_SEED_LIMIT = 2**31 - 2
 
-#: In `Halves`, a row that no pilot learns from, or that no pilot may score.
-NEITHER = -1
+# The share of the negatives whose hardness is below `PilotFit.top`.
+_TOP_QUANTILE = 0.99
+# Rows are scored in blocks, so that no copy of a large matrix is made.
+_BLOCK_ROWS = 1 << 15
+
+#: In a `PilotAssignment`, it marks a row that no pilot learns from, or that no pilot may score.
+NO_PILOT = -1
 
 
 @dataclass(frozen=True)
-class Halves:
-    """For each row, the pilot that may learn from it and the pilot that scores it."""
+class PilotAssignment:
+    """For each row, the number of the pilot that may learn from it, and of the one that scores it.
+
+    They are never the same: a pilot that saw a row's label would leak it through the keep rate.
+    """
 
     trains: Array
     scored_by: Array
 
     @classmethod
-    def at_random(cls, coin: Any) -> "Halves":
-        """Two pilots. A pilot that saw a row's label would leak it through the keep rate."""
+    def at_random(cls, coin: Any) -> "PilotAssignment":
+        """Assign the rows to two pilots by a coin toss for each. Each scores the other's rows."""
         half = np.asarray(coin, np.int8)
-        return cls(half, 1 - half)
+        return cls(trains=half, scored_by=1 - half)
 
     @classmethod
-    def in_time(cls, time: Floats, cut: float, gap: float) -> "Halves":
-        """One pilot, which learns from the rows before `cut` and scores only later ones."""
-        return cls(np.where(time < cut, 0, NEITHER), np.where(time >= cut + gap, 0, NEITHER))
+    def in_time(cls, time: Floats, event_times: Floats, gap: float) -> "PilotAssignment":
+        """Assign the early rows to one pilot, which scores only those that follow after the gap."""
+        training_end = early_block_end(event_times)
+        # A long gap would leave it no row to score. Every label here is mature, so it may be short.
+        latest_start = max(training_end, float(np.median(event_times)))
+        scoring_start = min(training_end + gap, latest_start)
+        return cls(
+            trains=np.where(time < training_end, 0, NO_PILOT),
+            scored_by=np.where(time >= scoring_start, 0, NO_PILOT),
+        )
 
     @classmethod
-    def of(cls, rows: Rows, gap: float, rng: np.random.Generator) -> "Halves":
-        """Halves that respect time if there is one, and else groups."""
+    def of(cls, rows: Rows, gap: float, rng: np.random.Generator) -> "PilotAssignment":
+        """Assign the rows by their time if they have one, or else at random by whole groups."""
         if rows.time is not None:
-            return cls.in_time(rows.time, early_block_end(rows.time[rows.y]), gap)
+            return cls.in_time(rows.time, rows.time[rows.y], gap)
         if rows.groups is None:
             return cls.at_random(rng.integers(2, size=len(rows), dtype=np.int8))
-        return cls.at_random(rng.integers(2, size=rows.groups.max() + 1)[rows.groups])
+        coin_of_group = rng.integers(2, size=rows.groups.max() + 1)
+        return cls.at_random(coin_of_group[rows.groups])
 
-    def take(self, index: Ints) -> "Halves":
-        """The same halves on a selection of the rows."""
-        return Halves(self.trains[index], self.scored_by[index])
+    def take(self, index: Ints) -> "PilotAssignment":
+        """Return the assignment of the rows at these positions."""
+        return PilotAssignment(self.trains[index], self.scored_by[index])
 
 
 def early_block_end(event_times: Floats) -> float:
-    """Where the block that trains the pilot ends: after a quarter of the positives."""
-    return time_cut(event_times, 0.75)
+    """Return the time at which the rows that train the pilot end: after a quarter of the events."""
+    return time_cut(event_times, _LATER_EVENT_SHARE)
 
 
 @dataclass(frozen=True)
@@ -73,54 +111,77 @@ class PilotRows:
 
     X: Any
     rows: Rows
-    halves: Halves
+    assignment: PilotAssignment
 
 
 @dataclass(frozen=True)
-class Pilot:
-    """The pilots, and how their scores become keep rates: ``min(cap, level · hardness)``."""
+class Pilot(Picklable):
+    """One or two pilots, and how their scores become keep rates.
+
+    A row's keep rate is ``min(cap, sampling_scale · hardness)``.
+    """
 
     schema: Schema
     members: Sequence[TreeEnsemble]
+    #: The mean probability that the pilots give to negatives which they never saw.
     mean_negative: float
-    level: float = 1.0
+    sampling_scale: float = 1.0
     cap: float = 1.0
-    #: Release 0.1 averaged the pilots' log keep rates, and fitted its curves to that.
+    #: Whether the mean of the pilots' keep rates is geometric. The curve is fitted to that mean.
     geometric: bool = False
+    #: For counts, the mean exposure of the zeros. The pilots' own margins hold for that exposure.
+    mean_exposure: float = 1.0
 
-    def hardness(self, matrix: Any, member: int, threads: int) -> Floats:
-        """How much one pilot would like to keep each row."""
-        p = expit(self.members[member].margin(matrix, threads))
+    def expect_rows(self, count: float) -> None:
+        """Announce work that no single call will show in time, as a number of rows to score."""
+        for member in self.members:
+            member.expect_rows(count)
+
+    def hardness(self, matrix: Any, member: int, threads: int, offset: Rate = 0.0) -> Floats:
+        """Return how much one pilot takes each row for an event."""
+        p = expit(self.members[member].margin(matrix, threads) + offset)
         return np.asarray(hardness(p, self.mean_negative))
 
-    def crossed_hardness(self, matrix: Any, index: Ints, scored_by: Ints, threads: int) -> Floats:
-        """The hardness of some rows, each from the pilot that may score it; 1 if none may."""
+    def crossed_hardness(
+        self, matrix: Any, index: Ints, scored_by: Ints, exposure: Floats | None, threads: int
+    ) -> Floats:
+        """Return the hardness of the rows at `index`, each from the pilot that may score it.
 
-        def of_block(part: slice) -> Floats:
-            result = np.ones(part.stop - part.start)
+        `scored_by` and `exposure` have a value for each of those rows. A row that no pilot may
+        score gets the average hardness, which is 1, or else one that follows its exposure.
+        """
+
+        def hardness_of_block(block: slice) -> Floats:
+            result, offset = np.ones(block.stop - block.start), np.zeros(block.stop - block.start)
+            if exposure is not None:
+                result = hardness(exposure[block], self.mean_exposure)
+                offset = np.log(exposure[block] / self.mean_exposure)
             for member in range(len(self.members)):
-                own = np.flatnonzero(scored_by[part] == member)
-                result[own] = self.hardness(matrix[index[part][own]], member, 1)
+                assigned = np.flatnonzero(scored_by[block] == member)
+                rows = matrix[index[block][assigned]]
+                result[assigned] = self.hardness(rows, member, threads=1, offset=offset[assigned])
             return result
 
-        return by_blocks(of_block, len(index), _BLOCK, threads)
+        return by_blocks(hardness_of_block, len(index), _BLOCK_ROWS, threads)
 
-    def rate(self, hard: Floats) -> Floats:
-        """The keep rates of rows of this hardness."""
-        return np.minimum(self.cap, self.level * hard)
+    def rate(self, row_hardness: Floats) -> Floats:
+        """Return the keep rates of rows of this hardness."""
+        return np.minimum(self.cap, self.sampling_scale * row_hardness)
 
     def rates(self, X: Any, threads: int) -> Floats:
-        """Each pilot's keep rate for each row."""
+        """Return each pilot's keep rate for each row, as pilots by rows."""
         rows = self.schema.encode(X, threads=threads)
-        each = [self.hardness(rows, member, threads) for member in range(len(self.members))]
-        return self.rate(np.array(each))
+        # Neither pilot can see that the other does as much work as it does.
+        self.expect_rows(count_encoded(rows) * (len(self.members) - 1))
+        by_member = [self.hardness(rows, member, threads) for member in range(len(self.members))]
+        return self.rate(np.array(by_member))
 
     def log_rate(self, X: Any, threads: int) -> Floats:
-        """The log of the chance that a negative like each row was kept, whatever its half."""
+        """Return the log of the chance that a negative like each row was kept, by either pilot."""
         rates = self.rates(X, threads)
-        return np.asarray(
-            np.log(rates).mean(axis=0) if self.geometric else np.log(rates.mean(axis=0))
-        )
+        if self.geometric:
+            return np.asarray(np.log(rates).mean(axis=0))
+        return np.asarray(np.log(rates.mean(axis=0)))
 
 
 @dataclass(frozen=True)
@@ -128,81 +189,114 @@ class PilotFit:
     """A fitted pilot, and how it did on rows that it never saw."""
 
     pilot: Pilot
-    useful: bool
+    #: Whether it ranks the rows clearly better than chance.
+    beats_chance: bool
     #: A hardness that few negatives exceed.
     top: float
     #: The hardness of a uniform sample of the negatives.
-    typical: Floats
+    negatives_hardness: Floats
 
 
 def fit_pilot(
-    drawn: PilotRows, schema: Schema, prevalence: float, settings: Settings
+    pilot_rows: PilotRows, schema: Schema, base_rate: float, settings: FitSettings
 ) -> PilotFit | None:
-    """Fit one pilot on each half, and judge it on the other. None if a half has too few rows."""
-    rows, halves = drawn.rows, drawn.halves
-    parts = [np.flatnonzero(halves.trains == half) for half in range(halves.trains.max() + 1)]
-    if not parts or any(_too_few(rows.y[own]) for own in parts):
+    """Fit each pilot on its rows, and judge it on others. Return None if those are too few."""
+    y, assignment = pilot_rows.rows.y, pilot_rows.assignment
+    pilot_count = assignment.trains.max() + 1
+    training_rows = [np.flatnonzero(assignment.trains == pilot) for pilot in range(pilot_count)]
+    if pilot_count == 0 or any(_has_too_few_of_a_class(y[index]) for index in training_rows):
         return None
     import lightgbm as lgb
 
-    matrix = schema.transform(drawn.X)
+    # A learner of the user's own may read what goes stale, and the pilot may ship with it.
+    schema = lasting_schema(schema, pilot_rows.X)
+    names = schema.names
+    schema = schema.sorted_by_name()
+    matrix = schema.transform(pilot_rows.X)
     schema = schema.with_typical_values(matrix, None)
-    weight = at_least_counts(rows.training_weight())
+    weight = scaled_to_counts(pilot_rows.rows.training_weight())
+    exposure = pilot_rows.rows.times_exposure(np.ones(len(y)))
+    mean_exposure = float(exposure[~y].mean())
+    # Without exposures that differ there is no offset, and LightGBM finds its own start.
+    offset = np.log(exposure / mean_exposure) if np.ptp(exposure) > 0 else None
 
     def grow_pilot(member: int) -> TreeEnsemble:
-        own = parts[member]
-        events = int(rows.y[own].sum())
-        params = _parameters(events, matrix.shape[1], settings.seed % (2**31 - 2) + member)
-        data = lgb.Dataset(
-            matrix[own],
-            rows.y[own],
-            weight=None if weight is None else weight[own],
-            categorical_feature=schema.categorical,
+        index = training_rows[member]
+        events = int(y[index].sum())
+        params = _lightgbm_params(events, matrix.shape[1], settings.seed % _SEED_LIMIT + member)
+        own_weight = None if weight is None else weight[index]
+        start = 0.0 if offset is None else starting_intercept(y[index], offset[index], own_weight)
+        dataset = lgb.Dataset(
+            matrix[index],
+            y[index],
+            weight=own_weight,
+            init_score=None if offset is None else start + offset[index],
+            categorical_feature=schema.categorical_matrix_columns,
             params=params,
         )
-        to_source = float(logit(prevalence) + np.log((len(own) - events) / events))
-        return TreeEnsemble([grow(params, data, _ROUNDS)], [0], intercept=to_source)
+        # This moves its logits from the odds of the rows that it learns from to those of all rows.
+        intercept = start + float(logit(base_rate) + np.log((len(index) - events) / events))
+        return TreeEnsemble([grow_model(params, dataset, _TREE_COUNT)], [0], intercept=intercept)
 
-    members = in_parallel(grow_pilot, range(len(parts)), settings.threads)
-    p = np.full(len(rows), np.nan)
-    for member, trees in enumerate(members):
-        own = np.flatnonzero(halves.scored_by == member)
-        p[own] = expit(trees.margin(matrix[own], settings.threads))
-    scored = ~np.isnan(p)
-    if _too_few(rows.y[scored]):
+    members = in_parallel(grow_pilot, range(pilot_count), settings.threads)
+    margin = np.full(len(y), np.nan)
+    for member, ensemble in enumerate(members):
+        assigned = np.flatnonzero(assignment.scored_by == member)
+        margin[assigned] = ensemble.margin(matrix[assigned], settings.threads)
+    if _has_too_few_of_a_class(y[~np.isnan(margin)]):
         return None
-    negatives = p[scored & ~rows.y]
-    mean = float(negatives.mean())
+    members = [PortableTrees(member, schema).in_order(names).ensemble for member in members]
+    return _judge(schema.in_order(names), members, y, margin, exposure, mean_exposure)
+
+
+def _judge(
+    schema: Schema,
+    members: list[TreeEnsemble],
+    y: Bools,
+    margin: Floats,
+    exposure: Floats,
+    mean_exposure: float,
+) -> PilotFit:
+    """Sum up the pilots' margins for rows that they never saw. It is NaN for the others."""
+    is_scored = ~np.isnan(margin)
+    p = expit(margin + np.log(exposure / mean_exposure))
+    p_of_negatives = p[is_scored & ~y]
+    mean_negative = float(p_of_negatives.mean())
+    row_hardness = np.where(
+        is_scored, hardness(p, mean_negative), hardness(exposure, mean_exposure)
+    )
+    # Where an event ends its row's exposure, events look unlikely although their rates are high.
+    rankings = (p, expit(margin))
     return PilotFit(
-        pilot=Pilot(schema, members, mean),
-        useful=_beats_chance(rows.y[scored], p[scored]),
-        top=float(hardness(np.quantile(negatives, 0.99), mean)),
-        typical=np.where(scored, hardness(p, mean), 1.0)[~rows.y],
+        pilot=Pilot(schema, members, mean_negative, mean_exposure=mean_exposure),
+        beats_chance=any(_beats_chance(y[is_scored], ranking[is_scored]) for ranking in rankings),
+        top=float(hardness(np.quantile(p_of_negatives, _TOP_QUANTILE), mean_negative)),
+        negatives_hardness=row_hardness[~y],
     )
 
 
-def _too_few(y: Bools) -> bool:
-    """A split in time gives the pilot only a quarter of the positives."""
-    return min(int(y.sum()), int((~y).sum())) < LEAST_POSITIVES // 4
+def _has_too_few_of_a_class(y: Bools) -> bool:
+    return min(int(y.sum()), int((~y).sum())) < _MIN_ROWS_PER_CLASS
 
 
 def _beats_chance(y: Bools, p: Floats) -> bool:
     """Whether the ROC AUC is two standard errors above a half."""
-    error = np.sqrt((1 / y.sum() + 1 / (~y).sum()) / 12)
-    return bool(roc_auc(Ranking.of(Rows(y), p)) > 0.5 + 2 * error)
+    # This is the standard error of the Mann-Whitney statistic for scores that are pure noise.
+    standard_error = np.sqrt((1 / y.sum() + 1 / (~y).sum()) / 12)
+    return bool(roc_auc(Ranking.of(Rows(y), p)) > 0.5 + 2 * standard_error)
 
 
-def _parameters(events: int, width: int, seed: int) -> dict[str, Any]:
+def _lightgbm_params(events: int, width: int, seed: int) -> dict[str, Any]:
+    """Return the parameters of a small, coarse model that learns in few steps."""
     return {
-        **COMMON,
+        **COMMON_PARAMS,
         "objective": "binary",
         "metric": "none",
         "learning_rate": 0.3,
-        # Whatever a pilot overfits is noise in the keep rates, so few positives get few leaves.
-        "num_leaves": int(np.clip(events // 30, 4, 15)),
+        "num_leaves": int(np.clip(events // _EVENTS_PER_LEAF, _MIN_LEAVES, _MAX_LEAVES)),
         "min_data_in_leaf": 20,
         "lambda_l2": 5.0,
-        "max_delta_step": 2.0,
+        "max_delta_step": MAX_LEAF_STEP,
         "max_bin": 31,
         "feature_fraction": automatic_feature_share(width),
         "num_threads": 1,

@@ -1,65 +1,71 @@
-"""The classifier's options, checked once and passed down together."""
+"""An estimator's options, checked once and passed down together."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from rareodds._core.curve import METHODS
-from rareodds._core.draws import draw_seed
-from rareodds._core.errors import InputError, one_of
-from rareodds._core.progress import Progress, silent
-from rareodds._core.rows import Rows, read_duration
-from rareodds._core.rules import Rule, read_rule
-from rareodds._core.sampling import Budget
-from rareodds._core.threads import count_threads
+from rareodds._core.calibration.curve import METHODS
+from rareodds._core.pending import check_gap_arguments
+from rareodds._core.random_numbers import draw_seed
+from rareodds._core.rows import Rows
+from rareodds._core.sampling import SampleBudget
+from rareodds._core.thresholds.rules import Rule, read_rule
+from rareodds._core.time.moments import read_duration
+from rareodds._support.errors import require_one_of
+from rareodds._support.progress import Progress, silent
+from rareodds._support.threads import count_threads
 
 
 @dataclass(frozen=True)
-class Settings:
-    """How to sample, calibrate and decide."""
+class FitSettings:
+    """How a fit samples the rows, calibrates the scores and chooses the threshold."""
 
-    budget: Budget
+    budget: SampleBudget
+    #: "auto", "informed" or "uniform".
     sampling: str
+    #: The method by which the curve is fitted, or "none".
     calibration: str
-    rule: Rule | float
+    #: A rule that chooses the threshold, or the threshold itself. A count model has neither.
+    rule: Rule | float | None
+    #: A number of folds, a splitter or None, as the user gave it.
     cv: Any
+    #: The gap as the user gave it. `gap_for` reads it, once the rows' kind of time is known.
     gap: Any
     n_jobs: int | None
     seed: int
     progress: Progress = silent
+    #: Whether the learner sets its own level by the spare rows, so that there must be many.
+    needs_many_spare_rows: bool = False
 
     @classmethod
-    def of(cls, model: Any, progress: Progress = silent) -> "Settings":
-        """Check a `DownsampledClassifier`'s parameters."""
-        one_of(model.sampling, ("auto", "informed", "uniform"), "sampling")
-        one_of(model.calibration, (*METHODS, "none"), "calibration")
+    def of(cls, estimator: Any, progress: Progress = silent) -> "FitSettings":
+        """Check the parameters of a `DownsampledClassifier` or a `DownsampledRegressor`."""
+        # The regressor has neither a choice of calibration nor a threshold.
+        calibration = getattr(estimator, "calibration", "auto")
+        require_one_of(estimator.sampling, ("auto", "informed", "uniform"), "sampling")
+        require_one_of(calibration, (*METHODS, "none"), "calibration")
         return cls(
-            budget=Budget(model.keep, model.ratio),
-            sampling=model.sampling,
-            calibration=model.calibration,
-            rule=read_rule(model.threshold),
-            cv=model.cv,
-            gap=model.gap,
-            n_jobs=model.n_jobs,
-            seed=draw_seed(model.random_state),
+            budget=SampleBudget(estimator.keep, estimator.ratio),
+            sampling=estimator.sampling,
+            calibration=calibration,
+            rule=read_rule(estimator.threshold) if hasattr(estimator, "threshold") else None,
+            cv=estimator.cv,
+            gap=estimator.gap,
+            n_jobs=estimator.n_jobs,
+            seed=draw_seed(estimator.random_state),
             progress=progress,
         )
 
     @property
     def threads(self) -> int:
-        """The number of threads."""
+        """The number of threads that `n_jobs` stands for."""
         return count_threads(self.n_jobs)
 
     @property
     def fits_curve(self) -> bool:
-        """Whether the calibration is learnt from held-out scores."""
+        """Whether the curve is fitted to held-out scores."""
         return self.calibration not in ("none", "formula")
 
     def gap_for(self, rows: Rows) -> float:
-        """The gap on the scale of these rows' time."""
-        if self.gap is not None and rows.time is None:
-            raise InputError(
-                "A gap is given, but no time to measure it in.",
-                "Pass time= to fit, or drop gap.",
-                cli="Add --time COL, or drop --gap.",
-            )
+        """Return the gap in the unit of these rows' time."""
+        check_gap_arguments(self.gap, as_of=None, has_time=rows.time is not None)
         return read_duration(self.gap, rows.dated)

@@ -1,24 +1,27 @@
-"""What sources share whose rows pass by in chunks: a file's, and a cluster's."""
+"""The code shared by the row sources whose rows pass by in chunks: files and Spark."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from rareodds._core.draws import by_key
+from rareodds._core.random_numbers import random_by_key
 from rareodds._core.rows import Rows
-from rareodds._core.types import Floats, Ints
 from rareodds._features import frames
 from rareodds._features.rule_inputs import with_rule_columns
-from rareodds._sampling.census import Census
-from rareodds._sampling.pilot import Halves, Pilot, PilotRows, early_block_end
-from rareodds._sampling.settings import Settings
-from rareodds._sampling.sieve import Sample
+from rareodds._sampling.class_counts import ClassCounts
+from rareodds._sampling.pilot import Pilot, PilotAssignment, PilotRows
+from rareodds._sampling.plan import Sample
+from rareodds._sampling.settings import FitSettings
+from rareodds._support.types import Floats, Ints
 
 
 @dataclass(frozen=True)
 class Chunk:
-    """Some rows. A group's code need not be small, but is the same in every chunk."""
+    """The labelled rows of one batch of a file, or of a Spark job, with their features.
+
+    A group's code need not be small, but it is the same in every chunk.
+    """
 
     #: Whole numbers that identify the rows, from which their random numbers follow.
     keys: Ints
@@ -26,43 +29,52 @@ class Chunk:
     X: pa.Table
 
     def take(self, index: Ints) -> "Chunk":
-        """Select rows."""
+        """Return the rows at these ascending positions."""
         return Chunk(self.keys[index], self.rows.take(index), frames.take(self.X, index))
 
-    def with_weight(self) -> "Chunk":
-        """Leave out the rows that count for nothing."""
-        return self if self.rows.weight is None else self.take(np.flatnonzero(self.rows.weight))
+    def without_weightless_rows(self) -> "Chunk":
+        """Return the chunk without its rows of no weight."""
+        if self.rows.weight is None:
+            return self
+        return self.take(np.flatnonzero(self.rows.weight))
 
     @staticmethod
-    def joined(parts: list["Chunk"]) -> "Chunk":
-        """Put chunks together."""
-        keys, rows = np.concatenate([c.keys for c in parts]), Rows.joined([c.rows for c in parts])
-        return Chunk(keys, rows, pa.concat_tables([c.X for c in parts]))
+    def joined(chunks: list["Chunk"]) -> "Chunk":
+        """Put several chunks together."""
+        return Chunk(
+            keys=np.concatenate([chunk.keys for chunk in chunks]),
+            rows=Rows.joined([chunk.rows for chunk in chunks]),
+            X=pa.concat_tables([chunk.X for chunk in chunks]),
+        )
 
-    def halves(self, census: Census, settings: Settings) -> Halves:
-        """Which pilot may learn from each row, and which scores it."""
-        rows = self.rows
-        if rows.time is not None and census.event_times is not None:
-            cut = early_block_end(census.event_times)
-            return Halves.in_time(rows.time, cut, settings.gap_for(rows))
-        keys = self.keys if rows.groups is None else rows.groups
-        return Halves.at_random(by_key(keys, "half", settings.seed) < 0.5)
+    def for_pilot(self, class_counts: ClassCounts, settings: FitSettings) -> PilotRows:
+        """Return these rows as the ones that the pilots learn from and are judged on."""
+        return PilotRows(self.X, self.rows, self._assign_pilots(class_counts, settings))
 
-    def for_pilot(self, census: Census, settings: Settings) -> PilotRows:
-        """These rows as the pilots' own."""
-        return PilotRows(self.X, self.rows, self.halves(census, settings))
-
-    def hardness(self, pilot: Pilot | None, census: Census, settings: Settings) -> Floats:
-        """Score the rows, each with the pilot that never saw it."""
-        if pilot is None or not len(self.keys):
+    def hardness(
+        self, pilot: Pilot | None, class_counts: ClassCounts, settings: FitSettings
+    ) -> Floats:
+        """Return each row's hardness, from the pilot that never saw it. It is 1 without a pilot."""
+        if pilot is None or len(self.keys) == 0:
             return np.ones(len(self.keys))
         matrix = pilot.schema.transform(self.X)
-        scored_by = self.halves(census, settings).scored_by
-        return pilot.crossed_hardness(matrix, np.arange(len(matrix)), scored_by, settings.threads)
+        scored_by = self._assign_pilots(class_counts, settings).scored_by
+        index, exposure = np.arange(len(matrix)), self.rows.exposure
+        return pilot.crossed_hardness(matrix, index, scored_by, exposure, settings.threads)
+
+    def _assign_pilots(self, class_counts: ClassCounts, settings: FitSettings) -> PilotAssignment:
+        """Decide which pilot may learn from each row and which scores it, alike in every pass."""
+        rows = self.rows
+        if rows.time is not None and class_counts.event_times is not None:
+            return PilotAssignment.in_time(
+                rows.time, class_counts.event_times, settings.gap_for(rows)
+            )
+        keys = self.keys if rows.groups is None else rows.groups
+        return PilotAssignment.at_random(random_by_key(keys, "half", settings.seed) < 0.5)
 
 
-def completed(sample: Sample, settings: Settings) -> Sample:
-    """Number the groups of a sample of chunks from 0, and add what the rule reads."""
+def completed(sample: Sample, settings: FitSettings) -> Sample:
+    """Finish a sample of chunks: number its groups from 0, and add the rule's columns."""
     rows = sample.rows
     if rows.groups is not None:
         rows = replace(rows, groups=np.unique(rows.groups, return_inverse=True)[1])

@@ -6,50 +6,70 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from rareodds._core.draws import by_key
+from rareodds._core.random_numbers import random_by_key
 from rareodds._core.rows import Rows
-from rareodds._core.sampling import hardness, priority_level
-from rareodds._core.types import Floats, Ints
+from rareodds._core.sampling import hardness
+from rareodds._sampling.priority_reservoir import PriorityReservoir
+from rareodds._support.types import Bools, Floats, Ints
 
-Portion = TypeVar("Portion")
+#: Whatever a `Thinner`'s user holds about the rows of one batch.
+Contents = TypeVar("Contents")
 
 #: Up to this many negatives, none is left out. They take some 50 MB.
 MOST_NEGATIVES = 1_000_000
 
 
-class Thinner(Generic[Portion]):
-    """Keeps `most` rows with chances in proportion to their size, and all of infinite size."""
+@dataclass(frozen=True)
+class _SizedBatch(Generic[Contents]):
+    """Some rows of a stream, whose priority is their random number over their size."""
 
-    def __init__(self, most: int, take: Callable[[Portion, Ints], Portion]) -> None:
-        self._most, self._take, self._level = most, take, np.inf
-        self._parts: list[tuple[Portion, Floats, Floats]] = []
-        self._new_rows = 0
+    contents: Contents
+    take_contents: Callable[[Contents, Ints], Contents]
+    random_numbers: Floats
+    size: Floats
 
-    def add(self, portion: Portion, positions: Ints, size: Floats) -> None:
-        """Take in the rows at these positions of the stream."""
+    def priority(self) -> Floats:
+        # A size of 0 gives an infinite priority, so that such a row is never kept.
         with np.errstate(divide="ignore", invalid="ignore"):
-            priority = by_key(positions, "thinning", 0) / size
-        self._parts.append(self._admitted(portion, priority, size))
-        self._new_rows += len(self._parts[-1][1])
-        if self._new_rows > self._most:
-            self._shed()
+            priority = self.random_numbers / self.size
+        priority[self.always_kept()] = np.inf
+        return priority
 
-    def kept(self) -> tuple[list[Portion], Floats]:
-        """What is left of each portion, and each row's chance of being there."""
-        self._shed()
-        size = np.concatenate([[], *(size for _, _, size in self._parts)])
-        return [portion for portion, _, _ in self._parts], np.minimum(1, self._level * size)
+    def always_kept(self) -> Bools:
+        return np.asarray(self.size == np.inf)
 
-    def _shed(self) -> None:
-        drawn = np.concatenate([[], *(own[size < np.inf] for _, own, size in self._parts)])
-        self._level, self._new_rows = min(self._level, priority_level(drawn, self._most)), 0
-        self._parts = [self._admitted(*part) for part in self._parts]
+    def take(self, index: Ints) -> "_SizedBatch[Contents]":
+        return _SizedBatch(
+            self.take_contents(self.contents, index),
+            self.take_contents,
+            self.random_numbers[index],
+            self.size[index],
+        )
 
-    def _admitted(
-        self, portion: Portion, priority: Floats, size: Floats
-    ) -> tuple[Portion, Floats, Floats]:
-        kept = np.flatnonzero(priority < self._level)
-        return self._take(portion, kept), priority[kept], size[kept]
+
+class Thinner(Generic[Contents]):
+    """Keeps `capacity` rows, with chances in proportion to their size.
+
+    Rows of infinite size are all kept besides. `take` selects rows from a batch's contents.
+    """
+
+    def __init__(self, capacity: int, take: Callable[[Contents, Ints], Contents]) -> None:
+        self._take_contents = take
+        self._reservoir: PriorityReservoir[_SizedBatch[Contents]] = PriorityReservoir(
+            capacity, slack=capacity
+        )
+
+    def add(self, contents: Contents, positions: Ints, size: Floats) -> None:
+        """Take in the rows at these positions of the stream."""
+        random_numbers = random_by_key(positions, "thinning", 0)
+        self._reservoir.add(_SizedBatch(contents, self._take_contents, random_numbers, size))
+
+    def kept(self) -> tuple[list[Contents], Floats]:
+        """Return what is left of each batch, and the chance that each of those rows was kept."""
+        batches = self._reservoir.kept()
+        size = np.concatenate([np.empty(0), *(batch.size for batch in batches)])
+        chance = np.minimum(1, self._reservoir.cutoff * size)
+        return [batch.contents for batch in batches], chance
 
 
 @dataclass(frozen=True)
@@ -60,31 +80,38 @@ class ScoredRows:
     values: tuple[Floats, ...]
 
     def take(self, index: Ints) -> "ScoredRows":
-        """Select rows."""
-        return ScoredRows(self.rows.take(index), tuple(each[index] for each in self.values))
+        """Return the rows at these positions."""
+        return ScoredRows(self.rows.take(index), tuple(column[index] for column in self.values))
 
 
 class ScoreThinner:
-    """Keeps every event, and of very many negatives the hard ones above all."""
+    """Keeps every event and up to `MOST_NEGATIVES` negatives, preferring hard and heavy ones."""
 
     def __init__(self, base_rate: float) -> None:
         self._base_rate = base_rate
         self._thinner = Thinner(MOST_NEGATIVES, ScoredRows.take)
 
-    def add(self, scored: ScoredRows, positions: Ints) -> None:
+    def add(self, batch: ScoredRows, positions: Ints) -> None:
         """Take in the rows at these positions of the stream."""
-        hard = np.where(scored.rows.y, np.inf, hardness(scored.values[0], self._base_rate))
-        weight = scored.rows.population_weight()
-        self._thinner.add(scored, positions, np.where(weight > 0, hard, 0) * weight)
+        p = batch.values[0]
+        weight = batch.rows.population_weight()
+        size = np.where(batch.rows.y, np.inf, hardness(p, self._base_rate))
+        # An event of no weight counts for nothing, and infinity times 0 would be NaN.
+        size[weight <= 0] = 0
+        self._thinner.add(batch, positions, size * weight)
 
     def kept(self) -> ScoredRows | None:
-        """The rows, with the keep rates at which they stand for the same. None if none came."""
-        parts, chance = self._thinner.kept()
-        if not len(chance):
+        """Return the kept rows, or None if there are none.
+
+        Their keep rates are lowered, so that they stand for all the rows that came.
+        """
+        batches, chance = self._thinner.kept()
+        if len(chance) == 0:
             return None
-        rows = Rows.joined([part.rows for part in parts])
-        rows = rows.thinned(chance) if chance.min() < 1 else rows
+        rows = Rows.joined([batch.rows for batch in batches])
+        if chance.min() < 1:
+            rows = rows.thinned(chance)
         if rows.groups is not None:
             rows = replace(rows, groups=np.unique(rows.groups, return_inverse=True)[1])
-        columns = zip(*(part.values for part in parts), strict=True)
-        return ScoredRows(rows, tuple(np.concatenate(each) for each in columns))
+        pieces_by_column = zip(*(batch.values for batch in batches), strict=True)
+        return ScoredRows(rows, tuple(np.concatenate(pieces) for pieces in pieces_by_column))

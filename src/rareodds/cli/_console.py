@@ -1,124 +1,176 @@
-"""What reaches the terminal: results on standard output, and all else on standard error."""
+"""Printing. Results go to standard output, and notes, findings and progress to standard error."""
 
 import json
 import re
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rareodds._core.progress import Observer
-from rareodds._core.results import Finding, Result, to_plain
+from rareodds._support.findings.finding import Finding
+from rareodds._support.progress import Observer
+from rareodds._support.results import Result, to_json_values
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# A few lines' worth. The JSON has all.
-_MOST_NAMES = 60
+if TYPE_CHECKING:
+    from rich.spinner import Spinner
+
+#: The name of a file that stands for standard output.
+STANDARD_OUTPUT = "-"
+
+# These are all the control characters but the tab and the line feed.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# A line of this width fits a terminal of 100 columns.
+_LINE_WIDTH = 96
+# So many names fill a few lines. The JSON has them all.
+_MAX_FEATURES_NAMED = 60
+_WORDS_FOR_KINDS = {"number": "numbers", "datetime": "dates", "category": "categories"}
+
+# A spinner redraws one line, so it can do so often.
+_SECONDS_BETWEEN_SPINNER_UPDATES = 0.2
+# A log keeps every line. So it gets a step's first estimate early, and then few more.
+_SECONDS_TO_FIRST_LOG_LINE = 1
+_SECONDS_BETWEEN_LOG_LINES = 10
 
 
-def _harmless(text: object) -> str:
-    """Names and labels from a file must not steer the terminal."""
-    return _CONTROL.sub("?", str(text))
+def _without_control_characters(text: object) -> str:
+    """Return the text made harmless, since names from a file must not steer the terminal."""
+    return _CONTROL_CHARACTERS.sub("?", str(text))
 
 
-def say(text: object = "") -> None:
-    """Print a result."""
-    print(_harmless(text))
+def print_result(text: object) -> None:
+    """Print text on standard output."""
+    print(_without_control_characters(text))
 
 
-def say_json(value: Any) -> None:
-    """Print a result as JSON, in ASCII so that any console carries it."""
-    print(json.dumps(to_plain(value), indent=2, allow_nan=False))
+def print_sentences(sentences: Iterable[str]) -> None:
+    """Print each sentence on a line of its own, and indent the rest of one that is too long."""
+    for sentence in sentences:
+        print_result(textwrap.fill(sentence, _LINE_WIDTH, subsequent_indent="    "))
 
 
-def say_sql(query: str) -> None:
+def print_json(value: Any) -> None:
+    """Print a result as JSON, in ASCII so that any console can show it."""
+    print(json.dumps(to_json_values(value), indent=2, allow_nan=False))
+
+
+def print_sql(query: str) -> None:
     """Print a query as UTF-8, since an escape in place of a character would change its meaning."""
     sys.stdout.flush()
     sys.stdout.buffer.write(f"{query};\n".encode())
+    sys.stdout.buffer.flush()
 
 
-def say_written(out: str, line: str, summary: Result, as_json: bool) -> None:
-    """Say what table was written, but never in among its rows."""
-    if out == "-":
-        note(line)
-    elif as_json:
-        say_json(summary)
+def print_note(text: object) -> None:
+    """Print something that is not the result, on standard error."""
+    print(_without_control_characters(text), file=sys.stderr, flush=True)
+
+
+def print_beside_result(text: str, as_json: bool) -> None:
+    """Print text with the result, or as a note if standard output must hold JSON alone."""
+    if as_json:
+        print_note(text)
     else:
-        say(f"{line}\nWritten: {out}")
+        print_result(text)
 
 
-def columns_read(kinds: Mapping[str, str]) -> list[tuple[str, str]]:
-    """For numbers, dates and categories, the names of the columns that were read as such."""
-    lines = []
-    for kind, title in {"number": "numbers", "datetime": "dates", "category": "categories"}.items():
-        names = [name for name, own in kinds.items() if own == kind]
-        more = f", and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)
-        lines += [(title, ", ".join(names[:_MOST_NAMES]) + more)] if names else []
-    return lines
-
-
-def say_labelled(lines: Iterable[tuple[str, str]]) -> None:
-    """Print each text beside its label."""
-    for label, text in lines:
-        say(textwrap.fill(text, 96, initial_indent=f"{label:<13}", subsequent_indent=" " * 13))
-
-
-def note(text: object) -> None:
-    """Print something that is not the result."""
-    print(_harmless(text), file=sys.stderr, flush=True)
-
-
-def note_findings(findings: Iterable[Finding]) -> None:
-    """Print findings."""
+def print_findings(findings: Iterable[Finding], already_printed: Collection[Finding] = ()) -> None:
+    """Print findings as notes, except for those that were printed while the file was read."""
     for finding in findings:
-        note(finding)
+        if finding not in already_printed:
+            print_note(finding)
 
 
-class ConsoleObserver(Observer):
-    """One changing line on a terminal. In a log, a line for each step and every ten seconds."""
+def print_table_summary(out: str, sentence: str, summary: Result, as_json: bool) -> None:
+    """Say what a command did to the table that it wrote, but never among that table's rows."""
+    if out == STANDARD_OUTPUT:
+        print_note(sentence)
+    elif as_json:
+        print_json(summary)
+    else:
+        print_result(sentence)
+        print_result(f"Wrote the table to {out}")
 
-    def __init__(self, spinner: Any) -> None:
-        self._spinner, self._step = spinner, ""
-        self._began = self._shown = time.monotonic()
+
+def how_features_are_read(kind_by_name: Mapping[str, str]) -> list[str]:
+    """Return the sentences that name the features which are numbers, dates and categories."""
+    sentences = []
+    for kind, word in _WORDS_FOR_KINDS.items():
+        names = [name for name in kind_by_name if kind_by_name[name] == kind]
+        if names:
+            sentences.append(
+                f"These features are read as {word}: {short_list(names, _MAX_FEATURES_NAMED)}."
+            )
+    return sentences
+
+
+def short_list(items: Sequence[str], limit: int) -> str:
+    """Return the first items joined by commas, and the number of those that are left out."""
+    text = ", ".join(items[:limit])
+    if len(items) > limit:
+        text += f", and {len(items) - limit:,} more"
+    return text
+
+
+class _ConsoleObserver(Observer):
+    """Shows progress on a spinner's one changing line, or without a spinner as a log's lines."""
+
+    def __init__(self, spinner: "Spinner | None") -> None:
+        self._spinner = spinner
+        self._step_name = ""
+        self._step_began_at = self._last_shown_at = time.monotonic()
+        self._step_has_estimate = False
 
     def step(self, name: str) -> None:
-        self._step, self._began = name, time.monotonic()
+        self._step_name = name
+        self._step_began_at = time.monotonic()
+        self._step_has_estimate = False
         self._show(name)
 
     def note(self, text: str) -> None:
-        note(text)
+        print_note(text)
 
     def rows(self, rows: int, done: float) -> None:
         now = time.monotonic()
-        # A log gets its first estimate early, and then few.
-        wait = 0.2 if self._spinner else 10 if self._shown > self._began + 0.5 else 1
-        if now - self._shown > wait:
-            left = f", about {(now - self._began) * (1 - done) / done:,.0f} s left" if done else ""
-            self._show(f"{self._step}: {rows:,} rows{left}")
+        if now - self._last_shown_at <= self._seconds_between_updates():
+            return
+        text = f"{self._step_name}: {rows:,} rows so far"
+        if done:
+            seconds_left = (now - self._step_began_at) * (1 - done) / done
+            text += f", with about {seconds_left:,.0f} s left"
+        self._step_has_estimate = True
+        self._show(text)
+
+    def _seconds_between_updates(self) -> float:
+        if self._spinner is not None:
+            return _SECONDS_BETWEEN_SPINNER_UPDATES
+        if self._step_has_estimate:
+            return _SECONDS_BETWEEN_LOG_LINES
+        return _SECONDS_TO_FIRST_LOG_LINE
 
     def _show(self, text: str) -> None:
-        self._shown = time.monotonic()
+        self._last_shown_at = time.monotonic()
         if self._spinner is None:
-            note(text)
-        else:
-            from rich.text import Text
+            print_note(text)
+            return
+        from rich.text import Text
 
-            self._spinner.update(text=Text(_harmless(text)))
+        # Rich would read square brackets in a plain string as markup.
+        self._spinner.update(text=Text(_without_control_characters(text)))
 
 
 @contextmanager
-def progress() -> Iterator[Observer]:
-    """Show progress for as long as the block runs."""
+def showing_progress() -> Iterator[Observer]:
+    """Yield an observer that shows the progress it hears of, for as long as the block runs."""
     if not sys.stderr.isatty():
-        yield ConsoleObserver(None)
+        yield _ConsoleObserver(spinner=None)
         return
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner
 
     spinner = Spinner("line", "starting")
-
-    # Rows written to standard output must not be routed through the display.
+    # Rows that are written to standard output must not be routed through the display.
     with Live(spinner, console=Console(stderr=True), transient=True, redirect_stdout=False):
-        yield ConsoleObserver(spinner)
+        yield _ConsoleObserver(spinner)

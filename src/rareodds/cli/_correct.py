@@ -1,30 +1,32 @@
 """``rareodds correct``."""
 
-from rareodds.cli import _flags as f
-from rareodds.cli._console import note_findings, progress, say_written
+from rareodds.cli import _flags as flags
+from rareodds.cli._console import print_findings, print_table_summary, showing_progress
 from rareodds.cli._flag_groups import ReadingFlags
 
 
 def correct(
-    data: f.Data,
-    score: f.Score,
-    trained_keep_rate: f.TrainedRate,
-    out: f.OutTable,
-    reading: ReadingFlags,
-    scale: f.Scale = "probability",
-    columns: f.Columns = None,
-    excel: f.Excel = False,
-    json: f.Json = False,
+    data: flags.Data,
+    score: flags.Score,
+    trained_keep_rate: flags.TrainedKeepRate,
+    out: flags.OutTable,
+    reading_flags: ReadingFlags,
+    scale: flags.Scale = "probability",
+    columns: flags.Columns = None,
+    excel: flags.Excel = False,
+    as_json: flags.Json = False,
 ) -> None:
-    """Add probability: the score moved to the population's scale by the formula."""
-    from rareodds._files.writing import Output
-    from rareodds._workflows.on_files.predict import correct_file
+    """Correct scores to the population scale by the formula, and add them as probability."""
+    from rareodds._commands.predict import correct_file
+    from rareodds._files.writing.output import Output
 
-    with progress() as observer:
-        file = reading.file(data, observer)
-        done = correct_file(file, Output(out, excel), score, trained_keep_rate, scale, columns)
-    note_findings(done.findings)
-    line = f"Corrected {done.rows:,} scores."
-    if done.mean_probability is not None:
-        line += f" Their mean is now {done.mean_probability:.4g}."
-    say_written(out, line, done, json)
+    with showing_progress() as observer:
+        data_file = reading_flags.data_file(data, observer)
+        output = Output(out, excel)
+        summary = correct_file(data_file, output, score, trained_keep_rate, scale, columns)
+
+    print_findings(summary.findings, already_printed=data_file.findings)
+    sentence = f"Corrected {summary.rows:,} scores."
+    if summary.mean_probability is not None:
+        sentence += f" Their mean is now {summary.mean_probability:.4g}."
+    print_table_summary(out, sentence, summary, as_json)

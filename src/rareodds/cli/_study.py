@@ -1,39 +1,59 @@
 """``rareodds study``."""
 
 from pathlib import Path
+from typing import Annotated, Literal
 
-from rareodds.cli import _flags as f
-from rareodds.cli._console import note, progress, say
-from rareodds.cli._flag_groups import LearningFlags, ReadingFlags, RoleFlags, TestingFlags
-from rareodds.cli._rule_flags import RuleFlags
+from rareodds.cli import _flags as flags
+from rareodds.cli._console import print_beside_result, showing_progress
+from rareodds.cli._flag_groups import ExperimentFlags, LearningFlags, ReadingFlags, RoleFlags
+from rareodds.cli._flags import MODEL, flag
+from rareodds.cli._rule_flags import DEFAULT_RULE, RuleFlags
+
+_Calibration = Annotated[
+    Literal["auto", "platt", "beta", "isotonic"],
+    flag(
+        "--calibration",
+        "The curve of the calibrated variants. The default is auto.",
+        MODEL,
+    ),
+]
+_Save = Annotated[Path | None, flag("--save MODEL", "Save the recommended model to this file.")]
 
 
 def study(
-    data: f.Data,
-    roles: RoleFlags,
-    learning: LearningFlags,
-    testing: TestingFlags,
-    deciding: RuleFlags,
-    reading: ReadingFlags,
-    keep: f.Keep = None,
-    ratio: f.Ratio = None,
-    calibration: f.Calibration = "auto",
-    by: f.By = None,
-    save: f.Save = None,
-    out: f.Folder = Path("rareodds-study"),
-    json: f.Json = False,
+    data: flags.Data,
+    role_flags: RoleFlags,
+    learning_flags: LearningFlags,
+    experiment_flags: ExperimentFlags,
+    rule_flags: RuleFlags,
+    reading_flags: ReadingFlags,
+    keep: flags.Keep = None,
+    ratio: flags.Ratio = None,
+    calibration: _Calibration = "auto",
+    by: flags.SeveralBy = None,
+    save: _Save = None,
+    out: flags.OutFolder = Path("rareodds-study"),
+    as_json: flags.Json = False,
 ) -> None:
     """Train on all rows and on samples, and report what sampling saves and costs."""
-    from rareodds._workflows.on_files.studies import study_file
-    from rareodds.cli._reports import deliver, experiment_of
+    from rareodds._commands.studies import study_file
+    from rareodds.cli._reports import build_experiment, write_and_print_report
 
-    rule, thresholds = deciding.rule() or "f1", deciding.threshold or ()
-    with progress() as observer:
-        experiment = experiment_of(reading.file(data, observer), roles, learning, testing, out)
+    roles = learning_flags.completed(role_flags)
+    rule = None
+    if roles.has_counts:
+        rule_flags.refuse_for_counts()
+    else:
+        # A study tunes one threshold by the rule, and judges at any fixed thresholds besides.
+        rule = rule_flags.rule() or DEFAULT_RULE
+    fixed_thresholds = rule_flags.threshold or ()
+    with showing_progress() as observer:
+        data_file = reading_flags.data_file(data, observer)
+        experiment = build_experiment(data_file, roles, learning_flags, experiment_flags, out)
         reported = study_file(
             experiment,
             rule,
-            thresholds,
+            fixed_thresholds,
             keep=keep,
             ratio=ratio,
             calibration=calibration,
@@ -41,6 +61,7 @@ def study(
             save=save,
         )
         observer.step("writing the report")
-    deliver(reported, out, json)
+
+    write_and_print_report(reported, out, as_json)
     if save is not None:
-        (note if json else say)(f"Model: {save}")
+        print_beside_result(f"Wrote the recommended model to {save}", as_json)

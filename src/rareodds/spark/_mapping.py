@@ -14,11 +14,15 @@ def map_batches(
     fields = [*frame.schema, *added]
     names = [field.name for field in fields]
     # ``mapInArrow`` would take a dot in a name for a step into a struct.
-    plain = [f"c{at}" for at in range(len(fields))]
+    safe_names = [f"c{position}" for position in range(len(fields))]
 
-    def each(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def map_partition(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            yield work(batch.rename_columns(names[: batch.num_columns])).rename_columns(plain)
+            as_the_user_named = batch.rename_columns(names[: batch.num_columns])
+            yield work(as_the_user_named).rename_columns(safe_names)
 
-    schema = StructType([StructField(n, f.dataType) for n, f in zip(plain, fields, strict=True)])
-    return frame.toDF(*plain[: len(frame.columns)]).mapInArrow(each, schema).toDF(*names)
+    schema = StructType(
+        [StructField(name, field.dataType) for name, field in zip(safe_names, fields, strict=True)]
+    )
+    renamed = frame.toDF(*safe_names[: len(frame.columns)])
+    return renamed.mapInArrow(map_partition, schema).toDF(*names)

@@ -65,6 +65,18 @@ def postgres():
             call("pg_ctl", "-m", "immediate", "stop")
 
 
+@pytest.fixture(scope="session", params=["WIN1252", "LATIN1", "SQL_ASCII"])
+def postgres_in_other_encoding(request, postgres):
+    """A connection to a database that is not in UTF-8, in the same cluster."""
+    name = request.param.lower()
+    postgres.execute(f"CREATE DATABASE {name} ENCODING '{request.param}' TEMPLATE template0")
+    address = {"host": postgres.info.host, "port": postgres.info.port}
+    with psycopg.connect(
+        **address, user="test", dbname=name, client_encoding="UTF8", autocommit=True
+    ) as connection:
+        yield connection
+
+
 def _postgres_type(kind):
     if pa.types.is_decimal(kind):
         return f"numeric({kind.precision}, {kind.scale})"

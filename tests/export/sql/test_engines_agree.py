@@ -15,8 +15,8 @@ import pytest
 from scipy.special import expit
 
 import rareodds as ro
-from rareodds._files.writing import Output, table_writer
-from rareodds._models.views import model_of
+from rareodds._files.writing.output import Output, table_writer
+from rareodds._models.estimators.base import model_of
 
 from helpers import by_onnx, load_table, run
 
@@ -61,22 +61,32 @@ IDS = {f"ids, {name}": CATEGORIES[name] for name in ("padded", "large codes", "p
 KINDS = NUMBERS | CATEGORIES | IDS
 # Four for the trees, and four for the logistic regression. SQL has no forests, which follow.
 SEEDS = 8
+FOREST_SEEDS = range(SEEDS, SEEDS + 4)
+# One for trees that learn counts, and one for the Poisson regression.
+COUNT_SEEDS = (12, 13)
 
 
-def with_gaps(column, rng, share):
+def with_missing_values(column, rng, share):
     return column.take(pa.array(range(len(column)), mask=rng.random(len(column)) < share))
 
 
 def on_splits(table, model, rng):
     """Put doubles on the model's thresholds, and one step beyond."""
-    trees = model_of(model).portable()
-    if isinstance(model.estimator, ro.Logistic):
+    trees = model_of(model).scoring.portable()
+    if isinstance(model.estimator, ro.Logistic | ro.Poisson):
         return table
-    plain, slots = trees.ensemble.plain(), [feature.name for feature, _ in trees.schema.slots]
-    cuts = plain.threshold[(plain.feature == slots.index("double")) & (plain.threshold < 1e30)]
-    values = rng.choice(np.r_[cuts, np.nextafter(cuts, 9), np.nan, np.inf, -0.0], len(table))
+    plain, names = (
+        trees.ensemble.plain(),
+        [feature.name for feature, _ in trees.schema.matrix_columns],
+    )
+    thresholds = plain.threshold[
+        (plain.feature == names.index("double")) & (plain.threshold < 1e30)
+    ]
+    values = rng.choice(
+        np.r_[thresholds, np.nextafter(thresholds, 9), np.nan, np.inf, -0.0], len(table)
+    )
     at = table.column_names.index("double")
-    return table.set_column(at, "double", with_gaps(pa.array(values), rng, 0.1))
+    return table.set_column(at, "double", with_missing_values(pa.array(values), rng, 0.1))
 
 
 @cache
@@ -90,19 +100,33 @@ def generated(seed):
     values = {name: 70 if name in IDS else 6 for name in names}
     k = {name: rng.integers(count, size=6000) for name, count in values.items()}
     y = rng.random(6000) < expit(-2.5 + sum(1.2 * (each % 2 - 0.5) for each in k.values()))
-    X = pa.table({n: with_gaps(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
-    learner = (ro.BoostedTrees(8, max_leaf_nodes=12), ro.Logistic(), ro.Forest(20))[seed // 4]
+    X = pa.table({n: with_missing_values(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
+    trees = ro.BoostedTrees(10, max_leaf_nodes=12)
+    if seed in COUNT_SEEDS:
+        learner = (trees, ro.Poisson())[seed % 2]
+        model = ro.DownsampledRegressor(learner, keep=0.7, random_state=seed)
+        y = y * rng.integers(1, 3, 6000)
+        arguments = {"exposure": pd.Series(rng.uniform(0.5, 1, 6000), name="years")}
+    else:
+        learner = (trees, ro.Logistic(), ro.Forest(20))[seed // 4]
+        method = ("auto", "isotonic", "platt", "formula")[seed % 4]
+        model = ro.DownsampledClassifier(learner, keep=0.7, calibration=method, random_state=seed)
+        arguments = {}
     learner.set_params(categorical_features=[n for n in names if n not in NUMBERS])
-    calibration = ("auto", "isotonic", "platt", "formula")[seed % 4]
-    model = ro.DownsampledClassifier(learner, keep=0.7, calibration=calibration, random_state=seed)
-    model.fit(X, y)
+    model.fit(X, y, **arguments)
     assert (model.estimator_.feature_importances_ > 0).all()
     new = {n: KINDS[n](rng.integers(count + 2, size=400)) for n, count in values.items()}
-    rows = pa.table({name: with_gaps(column, rng, 0.1) for name, column in new.items()})
+    rows = pa.table({name: with_missing_values(column, rng, 0.1) for name, column in new.items()})
+    if seed in COUNT_SEEDS:
+        rows = rows.append_column("years", cents(np.arange(400) % 9 / 4))
     return model, on_splits(rows, model, rng)
 
 
 def assert_scored(result, model, rows):
+    if isinstance(model, ro.DownsampledRegressor):
+        np.testing.assert_allclose(result["rate"], model.predict(rows), rtol=1e-9)
+        np.testing.assert_allclose(result["expected"], model.predict(rows, "years"), rtol=1e-9)
+        return
     np.testing.assert_allclose(result["probability"], model.predict_proba(rows)[:, 1], rtol=1e-9)
     np.testing.assert_array_equal(result["flagged"], model.predict(rows))
     assert 0 < sum(result["flagged"].to_pylist()) < len(rows)
@@ -113,7 +137,7 @@ def scored_by(engine, model, table):
     return engine(ro.to_sql(model, dialect=engine.dialect, table="payments"), numbered).sort_by("n")
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), COUNT_SEEDS[0]])
 def test_an_engine_scores_every_kind_of_column_as_python_does(engine, seed):
     model, rows = generated(seed)
     assert_scored(scored_by(engine, model, rows), model, rows)
@@ -127,7 +151,7 @@ def test_so_do_the_executors_of_spark(spark, seed):
     assert_scored(ro.spark.predict(frame, model).toArrow().sort_by("n"), model, rows)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS + 4))
+@pytest.mark.parametrize("seed", [*range(SEEDS), *FOREST_SEEDS, *COUNT_SEEDS])
 @pytest.mark.filterwarnings("ignore:On held-out rows the model predicts")
 def test_so_does_onnx_runtime_with_forests_too(seed):
     model, rows = generated(seed)
@@ -151,6 +175,18 @@ def test_so_do_a_loaded_model_records_and_files(seed):
         assert_scored(load_table("p.parquet"), model, rows)
 
 
+@pytest.mark.parametrize("seed", COUNT_SEEDS)
+def test_so_do_a_loaded_count_model_and_its_records(seed):
+    model, rows = generated(seed)
+    ro.save(model, "m")
+    loaded, records = ro.load("m"), rows.to_pylist()
+    expected = model.predict(rows, "years")
+    np.testing.assert_allclose(loaded.predict(rows, "years"), expected, rtol=1e-9)
+    np.testing.assert_allclose(loaded.predict(records, "years"), expected, rtol=1e-9)
+    one_by_one = [loaded.predict(record, "years")[0] for record in records[:50]]
+    np.testing.assert_allclose(one_by_one, expected[:50], rtol=1e-9)
+
+
 def test_a_category_of_floats_matches_the_same_values_as_decimals_or_text(engine):
     rng = np.random.default_rng(0)
     size = rng.choice([1.5, 2.5, 3.0], 3000)
@@ -168,9 +204,9 @@ def test_a_category_of_floats_matches_the_same_values_as_decimals_or_text(engine
 @pytest.mark.parametrize("ordered", [False, True])
 def test_a_users_lightgbm_keeps_its_own_categories(engine, ordered):
     rng = np.random.default_rng(0)
-    levels = ["", "web", "web ", "store"]
+    categories = ["", "web", "web ", "store"]
     code = rng.integers(-1, 4, 6000)
-    X = pd.DataFrame({"shop": pd.Categorical.from_codes(code, levels, ordered)})
+    X = pd.DataFrame({"shop": pd.Categorical.from_codes(code, categories, ordered)})
     y = rng.random(6000) < np.array([0.3, 0.02, 0.2, 0.05, 0.1])[code]
     learner = lgb.LGBMClassifier(n_estimators=20, n_jobs=1)
     model = ro.DownsampledClassifier(learner, keep=0.7, random_state=0).fit(X, y)
@@ -209,15 +245,36 @@ def test_a_sample_reads_decimal_labels_and_segments_by_value(engine):
     assert drawn.to_pydict() == pq.read_table("s.parquet").to_pydict()
 
 
-def test_a_sample_rounds_no_rate_and_hashes_no_decimal_id(engine):
+def test_a_sample_of_counts_keeps_every_row_with_events_as_the_file_does(engine):
     n = np.arange(1000)
-    table = pa.table({"id": n, "y": n % 10 == 0, "keep_rate": cents([0.25] * 1000)})
-    query = sample_query(engine, "--keep", 0.03, "--keep-rate", "keep_rate")
-    if engine.dialect == "postgresql":
-        with pytest.raises(Exception, match="cast keep_rate to double precision"):
-            engine(query, table)
-    else:
-        assert set(engine(query, table)["keep_rate"].to_pylist()) == {0.0075}
+    table = pa.table({"id": n, "y": np.where(n % 10, 0, n % 3 + 1)})
+    flags = ("--exposure", 1, "--keep", 0.1)
+    drawn = engine(sample_query(engine, *flags), table).sort_by("id")
+    assert sum(drawn["y"].to_pylist()) == sum(table["y"].to_pylist())
+    pq.write_table(table, "t.parquet")
+    run("sample", "t.parquet", "--target", "y", "--id", "id", *flags, "--out", "s.parquet")
+    assert drawn.to_pydict() == pq.read_table("s.parquet").to_pydict()
+    with pytest.raises(Exception, match="a count must be"):
+        engine(sample_query(engine, *flags), pa.table({"id": n, "y": n / 2}))
+
+
+@pytest.mark.parametrize("type_", [pa.decimal128(5, 2), pa.decimal128(38, 30), pa.float32()])
+def test_sampling_again_rounds_no_rate_and_keeps_the_rows_that_the_file_does(engine, type_):
+    n = np.arange(1000)
+    rates = pa.array([f"{(row % 100 + 1) / 100:.2f}" for row in n]).cast(type_)
+    table = pa.table({"id": n, "keep_rate": rates, "y": n % 7 == 0})
+    flags = ("--keep", 0.333, "--keep-rate", "keep_rate")
+    drawn = engine(sample_query(engine, *flags), table).sort_by("id").to_pydict()
+    # DuckDB 1.5 may miss the last bit when it turns a long decimal into a double.
+    new_rates = pytest.approx(drawn.pop("keep_rate"), rel=1e-14, abs=0)
+    assert new_rates == [0.333 * float(rates[row].as_py()) for row in drawn["id"]]
+    pq.write_table(table, "t.parquet")
+    run("sample", "t.parquet", "--target", "y", "--id", "id", *flags, "--out", "s.parquet")
+    assert pq.read_table("s.parquet").to_pydict() == drawn | {"keep_rate": new_rates}
+
+
+def test_a_sample_hashes_no_decimal_id(engine):
+    n = np.arange(1000)
     with pytest.raises(Exception, match="an id must be"):
         engine(sample_query(engine, "--keep", 0.5), pa.table({"id": cents(n), "y": n % 10 == 0}))
 

@@ -1,3 +1,5 @@
+import contextlib
+import io
 import warnings
 from pathlib import Path
 
@@ -10,11 +12,11 @@ from scipy.special import expit, logit
 
 import rareodds as ro
 from rareodds._export.sql import dialects
-from rareodds._models.views import model_of
+from rareodds._models.estimators.base import model_of
 
-from helpers import load_table, real_table, run, simulate_ads
+from helpers import load_table, real_table, run, simulate_ads, simulate_shops
 
-LEVELS = [
+CATEGORIES = [
     "it's",
     'a "b"',
     "back\\slash",
@@ -29,7 +31,7 @@ NAME = 'the "shop"\'s `kind`; --'
 
 def awkward_rows(count=6000):
     rng = np.random.default_rng(0)
-    level, seconds = rng.integers(8, size=count), rng.integers(-(10**8), 10**9, size=(3, count))
+    category, seconds = rng.integers(8, size=count), rng.integers(-(10**8), 10**9, size=(3, count))
     tenths, flag, x = (
         rng.integers(9, size=count) / 10,
         rng.random(count) < 0.5,
@@ -37,30 +39,30 @@ def awkward_rows(count=6000):
     )
     app = rng.integers(6, size=count)
 
-    def gaps(values, kind=None):
+    def with_missing(values, kind=None):
         return pa.array(values, kind, mask=rng.random(count) < 0.1)
 
     table = pa.table(
         {
-            NAME: gaps(np.array(LEVELS)[level]),
+            NAME: with_missing(np.array(CATEGORIES)[category]),
             "amount": np.exp(x),
-            "a.b": gaps(np.float32(tenths)),
+            "a.b": with_missing(np.float32(tenths)),
             "zero": np.round(x),
-            "member": gaps(flag),
-            "app": gaps(app),
-            "naive": gaps(seconds[0] * 10**6 + 700_000).cast(pa.timestamp("us")),
-            "zoned": gaps(seconds[1] * 10**6).cast(pa.timestamp("us", "UTC")),
-            "day": gaps(np.int32(seconds[2] // 86400)).cast(pa.date32()),
+            "member": with_missing(flag),
+            "app": with_missing(app),
+            "naive": with_missing(seconds[0] * 10**6 + 700_000).cast(pa.timestamp("us")),
+            "zoned": with_missing(seconds[1] * 10**6).cast(pa.timestamp("us", "UTC")),
+            "day": with_missing(np.int32(seconds[2] // 86400)).cast(pa.date32()),
         }
     )
-    z = -5.5 + level % 2 + app % 2 + 2 * tenths + flag + 0.7 * x + (seconds[0] % 86400 < 30_000)
+    z = -5.5 + category % 2 + app % 2 + 2 * tenths + flag + 0.7 * x + (seconds[0] % 86400 < 30_000)
     z += (seconds[1] % 86400 > 60_000) + 1.0 * ((seconds[2] // 86400) % 7 < 2)
     return table, np.where(rng.random(count) < expit(z), "fraud", "ok")
 
 
 def with_edge_cases(table, model):
     """The first rows, and copies with a null, a NaN, a new category or a value on a split."""
-    portable, rows = model_of(model).portable(), table[:300].to_pylist()
+    portable, rows = model_of(model).scoring.portable(), table[:300].to_pylist()
     for name in table.column_names:
         rows.append(rows[0] | {name: None})
     for feature in portable.schema.features:
@@ -69,10 +71,10 @@ def with_edge_cases(table, model):
             rows.append(rows[1] | {feature.name: "never seen" if text else 999})
     trees = portable.ensemble.plain()
     splits = list(zip(trees.feature, trees.threshold.tolist(), strict=True))[: trees.start[:13][-1]]
-    for at, (slot, threshold) in enumerate(splits):
-        name = portable.schema.slots[slot][0].name
+    for at, (column, threshold) in enumerate(splits):
+        name = portable.schema.matrix_columns[column][0].name
         if (
-            portable.schema.slots[slot][0].kind == "number"
+            portable.schema.matrix_columns[column][0].kind == "number"
             and pa.types.is_floating(table[name].type)
             and threshold < 1e30
         ):
@@ -119,7 +121,9 @@ def test_an_engine_gives_pythons_probabilities_and_flags(engine, options):
 def test_a_column_of_many_values_is_a_table_to_join(engine, kind):
     X, y, _ = simulate_ads(8000, 0, ads=120, intercept=-3)
     number = X["ad"].str[2:].astype(int)
-    ads = (X["ad"] + np.array(LEVELS)[number % 8]).tolist() if kind == "text" else number.tolist()
+    ads = (
+        (X["ad"] + np.array(CATEGORIES)[number % 8]).tolist() if kind == "text" else number.tolist()
+    )
     ads[::50] = [None] * 160
     table = pa.table({NAME: pa.array(ads, pa.float64() if kind == "floats" else None), "x": X["x"]})
     learner = ro.BoostedTrees(15, categorical_features=[NAME])
@@ -247,3 +251,14 @@ def test_export_prints_the_query_and_refuses_what_it_cannot_write(monkeypatch):
     assert "too large" in run("export", "m", "--dialect", "spark", "--table", "t", code=2).err
     ro.save(ro.DownsampledClassifier(ro.Forest(5)).fit(table, y), Path("m"))
     assert "Forest can't" in run("export", "m", "--dialect", "duckdb", "--table", "t", code=2).err
+
+
+def test_spark_leaves_a_filter_on_the_alerts_above_the_model(spark):
+    X, y, _ = simulate_shops(2000, 0)
+    model = ro.DownsampledClassifier(ro.BoostedTrees(2), random_state=0).fit(X, y)
+    spark.createDataFrame(X[:5]).createOrReplaceTempView("shops")
+    alerts = spark.sql(ro.to_sql(model, dialect="spark", table="shops")).where("flagged = 1")
+    with contextlib.redirect_stdout(io.StringIO()) as plan:
+        alerts.explain()
+    filters = [line for line in plan.getvalue().splitlines() if "Filter" in line]
+    assert filters and not any("amount" in line for line in filters)

@@ -1,131 +1,159 @@
-"""The steps of `FittedModel`, from columns to ``probability`` and ``flagged``, in ONNX."""
+"""The steps of `FittedModel`, from columns to its outputs, in ONNX."""
 
 from importlib.metadata import version
 
 import numpy as np
 from onnx import ModelProto, TensorProto, helper
 
-from rareodds._core.curve import Curve
-from rareodds._core.errors import InputError
-from rareodds._core.rules import Costs
 from rareodds._core.sampling import UNIFORM_SHARE
 from rareodds._export.onnx.features import Inputs
-from rareodds._export.onnx.graph import OPSETS, PREFIX, Graph, Tensor
-from rareodds._export.onnx.learners import ensemble_margin, linear_margin, sigmoid
+from rareodds._export.onnx.functions import ONNX
+from rareodds._export.onnx.graph import COLUMN_SHAPE, OPSETS, PREFIX, Graph, Output, Tensor
+from rareodds._export.onnx.learners import ensemble_margin, linear_margin
+from rareodds._export.outputs import (
+    EXPECTED,
+    RATE,
+    ExposureArgument,
+    curve_of,
+    exposure_to_read,
+    gives_rates,
+)
 from rareodds._export.proof import prove_portable
-from rareodds._learners.ensemble import PortableTrees
+from rareodds._learners.trees.ensemble import PortableTrees
+from rareodds._models.decision_policy import DecisionPolicy
 from rareodds._models.fitted import FittedModel
+from rareodds._models.scoring import Scoring
 from rareodds._sampling.pilot import Pilot
+from rareodds._support.errors import InputError
 
-_OUTPUTS = ("probability", "flagged")
 
+def onnx_model(model: FittedModel, exposure: ExposureArgument = None) -> ModelProto:
+    """Build the graph that `to_onnx` describes."""
+    graph, scoring = Graph(), model.scoring
+    exposure = exposure_to_read(model, exposure)
+    log_keep_rate: Tensor | float
+    if scoring.given_scores is not None:
+        margin, log_keep_rate = _calibrator_margin(graph, model)
+    else:
+        margin, log_keep_rate = _learner_margin(graph, scoring)
+    prediction = curve_of(scoring).apply(margin, log_keep_rate, ONNX)
+    if gives_rates(model):
+        outputs = _outputs_of_rates(graph, prediction, exposure)
+        metadata = {} if exposure is None else {"exposure": str(exposure)}
+    else:
+        outputs = _outputs_of_probabilities(graph, prediction, model.policy)
+        metadata = {"event": str(scoring.labels.positive), "threshold": str(model.policy.threshold)}
 
-def onnx_model(model: FittedModel) -> ModelProto:
-    """The graph that `to_onnx` describes."""
-    graph = Graph()
-    margin, log_rate = _calibrator(graph, model) if model.given_scores else _learner(graph, model)
-    p = sigmoid(margin) if model.curve is None else _curve(model.curve, margin, log_rate)
-    flagged = _flags(graph, model, p).integers()
     for name in graph.inputs:
-        if not name or name in _OUTPUTS or name.startswith(PREFIX):
+        if not name or name in outputs or name.startswith(PREFIX):
             raise InputError(
-                f"A column called {name!r} can't be an input of the ONNX graph, whose outputs are "
-                "'probability' and 'flagged'.",
+                f"A column called {name!r} can't be an input of the ONNX graph, which gives "
+                f"{' and '.join(map(repr, outputs))}.",
                 "Rename that column, and fit again.",
             )
-    ends = (p, TensorProto.DOUBLE, ("N", 1)), (flagged, TensorProto.INT64, ("N", 1))
-    opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]
-    built = helper.make_model_gen_version(
-        graph.finished("rareodds", dict(zip(_OUTPUTS, ends, strict=True))),
-        opset_imports=opsets,
+    exported = helper.make_model_gen_version(
+        graph.finished("rareodds", outputs),
+        opset_imports=[helper.make_opsetid(domain, number) for domain, number in OPSETS.items()],
         producer_name="rareodds",
         producer_version=version("rareodds"),
     )
-    facts = {"event": model.labels.positive, "threshold": model.threshold}
-    helper.set_model_props(built, {key: str(value) for key, value in facts.items()})
-    return built
+    helper.set_model_props(exported, metadata)
+    return exported
 
 
-def _learner(graph: Graph, model: FittedModel) -> tuple[Tensor, Tensor | float]:
-    if (learnt := model.portable()) is None:
+def _outputs_of_probabilities(graph: Graph, p: Tensor, policy: DecisionPolicy) -> dict[str, Output]:
+    flagged = _is_flagged(graph, policy, p).integers()
+    return {
+        "probability": Output(p, TensorProto.DOUBLE, COLUMN_SHAPE),
+        "flagged": Output(flagged, TensorProto.INT64, COLUMN_SHAPE),
+    }
+
+
+def _outputs_of_rates(
+    graph: Graph, rate: Tensor, exposure: str | float | None
+) -> dict[str, Output]:
+    outputs = {RATE: Output(rate, TensorProto.DOUBLE, COLUMN_SHAPE)}
+    if exposure is None:
+        return outputs
+    exposures = _number_or_input(graph, exposure, "exposure")
+    if isinstance(exposures, Tensor):
+        # A graph can't raise an error, so an impossible exposure gives NaN.
+        is_valid = exposures.op("GreaterOrEqual", 0.0).op("And", exposures.op("Less", np.inf))
+        exposures = is_valid.where(exposures, np.nan)
+    return outputs | {EXPECTED: Output(rate * exposures, TensorProto.DOUBLE, COLUMN_SHAPE)}
+
+
+def _learner_margin(graph: Graph, scoring: Scoring) -> tuple[Tensor, Tensor | float]:
+    """The event's margin from the table's columns, and the log keep rate that the curve needs."""
+    portable = scoring.portable()
+    if portable is None:
         raise InputError(
-            f"This {model.margin.name} can't be written as ONNX, as only its own code scores it.",
-            "Use BoostedTrees, Forest, Logistic or LightGBM, or export a Calibrator of its scores.",
+            f"This {scoring.learner.name} can't be written as ONNX, "
+            "as only its own code scores it.",
+            "Use a built-in learner or LightGBM's boosting. For labels, you can also export a "
+            "Calibrator of its scores.",
         )
-    prove_portable(model, "in ONNX")
-    inputs = Inputs(graph, learnt.schema.features)
-    columns = inputs.encoded(learnt.schema)
-    if isinstance(learnt, PortableTrees):
-        second_class = ensemble_margin(learnt.ensemble, columns)
+    prove_portable(scoring, "in ONNX")
+    inputs = Inputs(graph, portable.schema.features)
+    columns = inputs.encoded(portable.schema)
+    if isinstance(portable, PortableTrees):
+        second_class_margin = ensemble_margin(portable.ensemble, columns)
     else:
-        second_class = linear_margin(learnt, columns)
-    margin = second_class if model.labels.index else -second_class
-    if model.pilot is None:
-        return margin, model.log_rate
-    return margin, _log_rate(model.pilot, inputs.encoded(model.pilot.schema)) + model.log_rate
+        second_class_margin = linear_margin(portable, columns)
+    margin = second_class_margin if scoring.labels.index == 1 else -second_class_margin
+    if scoring.pilot is None:
+        return margin, scoring.log_keep_rate
+    pilot_columns = inputs.encoded(scoring.pilot.schema)
+    return margin, _pilot_log_keep_rate(scoring.pilot, pilot_columns) + scoring.log_keep_rate
 
 
-def _log_rate(pilot: Pilot, columns: list[Tensor]) -> Tensor:
-    rates = []
+def _pilot_log_keep_rate(pilot: Pilot, columns: list[Tensor]) -> Tensor:
+    """The log of each row's keep rate, averaged over the pilot's members as `Pilot` does."""
+    by_member = []
     for member in pilot.members:
-        p = sigmoid(ensemble_margin(member, columns))
+        p = ONNX.sigmoid(ensemble_margin(member, columns))
         hardness = p * (1 - UNIFORM_SHARE) / pilot.mean_negative + UNIFORM_SHARE
-        rate = (hardness * float(pilot.level)).op("Min", float(pilot.cap))
-        rates.append(rate.op("Log") if pilot.geometric else rate)
-    mean = sum(rates[1:], rates[0]) / float(len(rates))
+        rate = (hardness * float(pilot.sampling_scale)).op("Min", float(pilot.cap))
+        by_member.append(rate.op("Log") if pilot.geometric else rate)
+    mean = sum(by_member[1:], by_member[0]) / float(len(by_member))
     return mean if pilot.geometric else mean.op("Log")
 
 
-def _calibrator(graph: Graph, model: FittedModel) -> tuple[Tensor, float]:
-    assert model.given_scores is not None
-    if (rate := model.given_scores.trained_keep_rate) is None:
+def _calibrator_margin(graph: Graph, model: FittedModel) -> tuple[Tensor, float]:
+    """The margin from a column of scores, and the log of the trained keep rate."""
+    assert model.scoring.given_scores is not None
+    keep_rate = model.scoring.given_scores.trained_keep_rate
+    if keep_rate is None:
         raise InputError(
             "This calibrator's trained keep rates differ by row, which its graph has no input for.",
             "Export it as SQL, or follow the recipe in its to_dict().",
         )
     score = graph.input(model.score_column(None), TensorProto.DOUBLE)
-    return (score / (-score + 1.0)).op("Log") if model.margin.bounded else score, float(
-        np.log(rate)
-    )
+    margin = score.logit() if model.scoring.learner.from_probabilities else score
+    return margin, float(np.log(keep_rate))
 
 
-def _curve(curve: Curve, margin: Tensor, log_rate: Tensor | float) -> Tensor:
-    a, b, c, d = map(float, (curve.a, curve.b, curve.c, curve.d))
-    if curve.resolution:
-        up, down = ((sigmoid(each) + curve.resolution).op("Log") for each in (margin, -margin))
-        z = up * a - down * b
-    elif a == b:
-        z = margin * a
-    else:
-        shared = ((-margin.op("Abs")).op("Exp") + 1.0).op("Log")
-        z = (margin.op("Min", 0.0) - shared) * a + (margin.op("Max", 0.0) + shared) * b
-    z += log_rate * d + c
-    if not curve.knots:
-        return sigmoid(z)
-    knots, levels = np.array(curve.knots), np.array(curve.levels)
-    inside = z.op("Max", knots[0]).op("Min", knots[-1])
-    at = inside.op("GreaterOrEqual", knots[None]).integers().op("ReduceSum", [1]) - 1
-    slopes = np.append(np.diff(levels) / np.diff(knots), 0.0)
-    return at.look_up(slopes) * (inside - at.look_up(knots)) + at.look_up(levels)
+def _is_flagged(graph: Graph, policy: DecisionPolicy, p: Tensor) -> Tensor:
+    """Whether each row reaches the threshold, or else is `worth_flagging` at its own costs."""
+    if policy.lowest_flagged is not None:
+        return p.op("GreaterOrEqual", float(policy.lowest_flagged))
+    assert policy.costs is not None
+    false_alert = _number_or_input(graph, policy.costs.false_positive, "cost")
+    missed_event = _number_or_input(graph, policy.costs.false_negative, "cost")
+    flagged = (p * missed_event).op("GreaterOrEqual", (-p + 1.0) * false_alert)
+    if isinstance(missed_event, Tensor):
+        return flagged.op("And", missed_event.op("Greater", 0.0))
+    return flagged
 
 
-def _flags(graph: Graph, model: FittedModel, p: Tensor) -> Tensor:
-    if model.lowest_flagged is not None:
-        return p.op("GreaterOrEqual", float(model.lowest_flagged))
-    assert isinstance(model.rule, Costs)
-    alert, miss = (
-        _cost(graph, cost) if isinstance(cost, str) else float(cost)
-        for cost in (model.rule.false_positive, model.rule.false_negative)
-    )
-    worth = (p * miss).op("GreaterOrEqual", (-p + 1.0) * alert)
-    return worth.op("And", miss.op("Greater", 0.0)) if isinstance(miss, Tensor) else worth
-
-
-def _cost(graph: Graph, name: str) -> Tensor:
-    column = graph.input(name, TensorProto.DOUBLE)
-    if graph.inputs[name].type.tensor_type.elem_type != TensorProto.DOUBLE:
+def _number_or_input(graph: Graph, value: float | str, role: str) -> Tensor | float:
+    """A cost or an exposure as a number, or as the input for the column that it names."""
+    if not isinstance(value, str):
+        return float(value)
+    column = graph.input(value, TensorProto.DOUBLE)
+    if graph.inputs[value].type.tensor_type.elem_type != TensorProto.DOUBLE:
         raise InputError(
-            f"Column {name!r} is both a category and a cost, and an input has one type.",
-            "Read the cost from a copy of that column.",
+            f"Column {value!r} is both a category and the {role}, and an input has one type.",
+            f"Read the {role} from a copy of that column.",
         )
     return column

@@ -1,1 +1,1 @@
-"""Each column's part in a learner's logit, set against the population."""
+"""Each feature's contribution to a learner's logit, set against the population."""

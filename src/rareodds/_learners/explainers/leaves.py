@@ -4,20 +4,28 @@ from typing import Any
 
 import numpy as np
 
-from rareodds._core.types import Floats
+from rareodds._support.types import Floats
 
 # Far less than one of the few thousand rows that weigh the leaves, so it moves no mean.
-_EMPTY_LEAF = 1e-9
+_EMPTY_LEAF_WEIGHT = 1e-9
 
 
-def weigh_leaves(reached: Any, sizes: Any, weight: Floats) -> Floats:
-    """From the leaf that each row reaches in each tree, and each tree's number of leaves."""
-    by_tree = np.reshape(reached, (len(weight), -1)).T.astype(np.intp)
-    each = [np.bincount(own, weight, size) for own, size in zip(by_tree, sizes, strict=True)]
-    # As a model file holds them, so that loading changes no explanation.
-    return np.asarray(np.float32(np.concatenate(each) / weight.sum()), float)
+def weigh_leaves(reached: Any, leaf_counts: Any, weight: Floats) -> Floats:
+    """Return each leaf's share of the rows' weight, tree after tree.
+
+    `reached` is the leaf that each row reaches in each tree, and `leaf_counts` is each tree's
+    number of leaves.
+    """
+    reached_by_tree = np.reshape(reached, (len(weight), -1)).T.astype(np.intp)
+    weights_by_tree = [
+        np.bincount(leaves, weight, leaf_count)
+        for leaves, leaf_count in zip(reached_by_tree, leaf_counts, strict=True)
+    ]
+    shares = np.concatenate(weights_by_tree) / weight.sum()
+    # They are rounded as a model file rounds them, so that loading changes no explanation.
+    return np.asarray(shares.astype(np.float32), float)
 
 
-def never_empty(leaves: Floats) -> Floats:
-    """A new row may reach a branch that none of the population took, which needs shares too."""
-    return leaves + _EMPTY_LEAF
+def never_empty(leaf_weights: Floats) -> Floats:
+    """Give every leaf some weight, since a new row may reach one that the population did not."""
+    return leaf_weights + _EMPTY_LEAF_WEIGHT

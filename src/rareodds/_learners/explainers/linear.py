@@ -1,4 +1,4 @@
-"""Explaining a logistic regression, whose Shapley values are its terms less their means."""
+"""Explaining a linear model, whose Shapley values are its terms less their means."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rareodds._core.contributions import Contributions
-from rareodds._core.types import Floats
-from rareodds._learners.linear import PortableLinear, finite_columns
+from rareodds._learners.linear.model import PortableLinear, finite_columns
+from rareodds._support.types import Floats
 
 
 @dataclass(frozen=True)
 class LinearExplainer:
-    """The terms hold their own means in the population, so there is nothing to weigh."""
+    """Explains a linear model. Its terms hold their population's means, so it weighs nothing."""
 
     linear: PortableLinear
 
@@ -23,13 +23,16 @@ class LinearExplainer:
     def weigh(self, X: Any, weight: Floats, threads: int) -> Floats:
         return np.empty(0)
 
-    def contributions(self, X: Any, leaves: Floats | None, threads: int) -> Contributions:
+    def contributions(self, X: Any, leaf_weights: Floats | None, threads: int) -> Contributions:
         linear, schema = self.linear, self.linear.schema
-        columns = schema.without_new_gaps(finite_columns(schema.encode(X, threads=threads)))
-        owners, means = schema.owners, np.zeros(len(self.names))
-        values = np.zeros((len(columns[0]), len(self.names)))
-        for slot, effect in linear.effects(columns):
-            values[:, owners[slot]] += effect
+        columns = finite_columns(schema.encode(X, threads=threads))
+        columns = schema.without_new_missing_values(columns)
+        feature_of = schema.feature_of_matrix_column
+
+        effects = np.zeros((len(columns[0]), len(self.names)))
+        for matrix_column, effect in linear.effects(columns):
+            effects[:, feature_of[matrix_column]] += effect
+        means = np.zeros(len(self.names))
         for term in linear.terms:
-            means[owners[term.slot]] += term.coefficient * term.mean
-        return Contributions(linear.intercept + float(means.sum()), values - means)
+            means[feature_of[term.matrix_column]] += term.coefficient * term.mean
+        return Contributions(linear.intercept + float(means.sum()), effects - means)

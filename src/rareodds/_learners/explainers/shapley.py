@@ -1,148 +1,170 @@
 """Shapley values of trees, in compiled loops. Importing this module starts Numba.
 
-The game is TreeSHAP's: a split on a column that has not joined sends a row down both sides, in the
+The game is TreeSHAP's: a split on a feature that has not joined sends a row down both sides, in the
 shares that the population takes them. On the way to a leaf of value `v`, let `q` be 1 if the row
-passes all of a column's splits, and `r` the product of their shares. Column `i` then gets
+passes all of a feature's splits, and `r` the product of their shares. Feature `i` then gets
 
     v · (qᵢ - rᵢ) · ∫₀¹ ∏ⱼ fⱼ(t) / fᵢ(t) dt,   where   fⱼ(t) = rⱼ + (qⱼ - rⱼ)·t.
 
 That is Owen's (1972) multilinear extension. The integrand is a polynomial, so Gauss-Legendre
 quadrature gives it exactly. The products are passed down the tree and their sums over the leaves
 back up, and each branch is credited with the change that it makes in ``(q - r) / f``.
+
+A split reads a matrix column, and `feature_of` gives the feature that each of those belongs to.
 """
 
 import numpy as np
 
-from rareodds._core.types import Array, Floats, Ints
-from rareodds._learners.scorer.kernels import compiled, goes_right
+from rareodds._learners.trees.scorer.kernels import compiled, goes_right
+from rareodds._support.types import Array, Floats, Ints
 
 
 @compiled
-def shapes(nodes: Array, roots: Ints, owner: Ints) -> tuple[int, Ints]:
-    """The greatest depth of any tree, and for each the most different columns on a path."""
-    depth, parent = np.zeros(len(nodes), np.intp), np.full(len(nodes), -1)
-    different, tree_of = np.zeros(len(nodes), np.intp), np.zeros(len(nodes), np.intp)
-    most = np.ones(len(roots), np.intp)
+def path_sizes(splits: Array, roots: Ints, feature_of: Ints) -> tuple[int, Ints]:
+    """Return the greatest depth of any leaf, and each tree's most distinct features on a path."""
+    # For each split, the splits and the distinct features from the root down to it, with its own.
+    path_length, path_features = np.zeros(len(splits), np.intp), np.zeros(len(splits), np.intp)
+    parent, tree_of = np.full(len(splits), -1), np.zeros(len(splits), np.intp)
+    most_features = np.ones(len(roots), np.intp)
     for tree in range(len(roots)):
         if roots[tree] >= 0:
             tree_of[roots[tree]] = tree
-    for split in range(len(nodes)):
+    for split in range(len(splits)):
+        # Look for a split above it on the same feature. With none, the feature is new to the path.
         above = parent[split]
-        while above >= 0 and owner[nodes[above].feature] != owner[nodes[split].feature]:
+        while above >= 0 and feature_of[splits[above].feature] != feature_of[splits[split].feature]:
             above = parent[above]
-        depth[split] += 1
-        different[split] += above < 0
-        most[tree_of[split]] = max(most[tree_of[split]], different[split])
-        for child in nodes[split].children:
+        path_length[split] += 1
+        path_features[split] += above < 0
+        most_features[tree_of[split]] = max(most_features[tree_of[split]], path_features[split])
+        for child in splits[split].children:
             if child >= 0:
                 parent[child], tree_of[child] = split, tree_of[split]
-                depth[child], different[child] = depth[split], different[split]
-    return depth.max() if len(nodes) else 0, most
+                path_length[child], path_features[child] = path_length[split], path_features[split]
+    return path_length.max() if len(splits) else 0, most_features
 
 
 @compiled
-def branch_shares(nodes: Array, leaf_weight: Floats) -> Floats:
-    """For each split, the shares of its weight that go left and right."""
-    sides = np.empty((len(nodes), 2))
-    for split in range(len(nodes) - 1, -1, -1):
+def branch_shares(splits: Array, leaf_weights: Floats) -> Floats:
+    """Return, for each split, the shares of its weight that go left and right."""
+    sides = np.empty((len(splits), 2))
+    # A child comes after its parent, so going backwards weighs the children first.
+    for split in range(len(splits) - 1, -1, -1):
         for side in range(2):
-            child = nodes[split].children[side]
+            child = splits[split].children[side]
             sides[split, side] = (
-                leaf_weight[~child] if child < 0 else sides[child, 0] + sides[child, 1]
+                leaf_weights[~child] if child < 0 else sides[child, 0] + sides[child, 1]
             )
-    for split in range(len(nodes)):
+    for split in range(len(splits)):
         sides[split] /= sides[split, 0] + sides[split, 1]
     return sides
 
 
 @compiled
-def _down(
-    products: Floats, level: int, passes: Floats, before: int, r: Floats, points: Floats
+def _go_down(
+    products: Floats, depth: int, passes: Floats, earlier_depth: int, r: Floats, points: Floats
 ) -> None:
-    """Replace a column's factor in the products that the level above holds."""
-    q, q_before = passes[level], passes[before]
-    for k in range(len(points)):
-        t = points[k]
-        missed = r[level] * (1 - t)
-        old = r[before] * (1 - t) + t
-        still, no_longer, never = (missed + t) / old, missed / old, r[level] / r[before]
-        source, target = products[level - 1, k], products[level, k]
+    """Work out the products at `depth` from those above, by replacing one feature's factor.
+
+    The factor that is replaced is the one that the feature has had since `earlier_depth`.
+    """
+    q, q_earlier = passes[depth], passes[earlier_depth]
+    for point in range(len(points)):
+        t = points[point]
+        f_if_failed = r[depth] * (1 - t)
+        f_earlier = r[earlier_depth] * (1 - t) + t
+        if_passes = (f_if_failed + t) / f_earlier
+        if_fails_here = f_if_failed / f_earlier
+        if_failed_earlier = r[depth] / r[earlier_depth]
+        source, target = products[depth - 1, point], products[depth, point]
         for row in range(len(q)):
-            factor = still if q[row] else no_longer if q_before[row] else never
-            target[row] = source[row] * factor
+            ratio = if_passes if q[row] else if_fails_here if q_earlier[row] else if_failed_earlier
+            target[row] = source[row] * ratio
 
 
 @compiled
-def _up(
-    sums: Floats, level: int, passes: Floats, before: int, r: Floats, rule: Floats, credit: Floats
+def _go_up(
+    sums: Floats,
+    depth: int,
+    passes: Floats,
+    earlier_depth: int,
+    r: Floats,
+    quadrature: Floats,
+    credit: Floats,
 ) -> None:
-    """Credit a branch's column, and add the branch's sums to those of the level above."""
-    q, q_before = passes[level], passes[before]
-    for k in range(rule.shape[1]):
-        t, weight = rule[0, k], rule[1, k]
-        old = (1 - r[before]) / (r[before] * (1 - t) + t)
-        still = weight * ((1 - r[level]) / (r[level] * (1 - t) + t) - old)
-        no_longer = weight * (-1 / (1 - t) - old)
-        own, above = sums[level, k], sums[level - 1, k]
+    """Credit a branch's feature, and add the branch's sums to those of the split above it."""
+    q, q_earlier = passes[depth], passes[earlier_depth]
+    for point in range(quadrature.shape[1]):
+        t, weight = quadrature[0, point], quadrature[1, point]
+        # The feature's (q - r) / f before this branch, for a row that had passed so far.
+        earlier = (1 - r[earlier_depth]) / (r[earlier_depth] * (1 - t) + t)
+        if_passes = weight * ((1 - r[depth]) / (r[depth] * (1 - t) + t) - earlier)
+        if_fails_here = weight * (-1 / (1 - t) - earlier)
+        branch_sums, parent_sums = sums[depth, point], sums[depth - 1, point]
         for row in range(len(q)):
-            change = still if q[row] else no_longer if q_before[row] else 0.0
-            credit[row] += change * own[row]
-            above[row] += own[row]
+            change = if_passes if q[row] else if_fails_here if q_earlier[row] else 0.0
+            credit[row] += change * branch_sums[row]
+            parent_sums[row] += branch_sums[row]
 
 
 @compiled
-def shapley_values(
-    x: Floats,
-    nodes: Array,
+def add_shapley_values(
+    columns: Floats,
+    splits: Array,
     words: Array,
-    value: Floats,
+    leaf_values: Floats,
     roots: Ints,
     shares: Floats,
-    owner: Ints,
-    depth: int,
-    points: Ints,
-    rules: Floats,
+    feature_of: Ints,
+    max_depth: int,
+    point_counts: Ints,
+    quadratures: Floats,
     result: Floats,
 ) -> None:
-    """Add to `result`, columns by rows, the values of the rows in `x`, matrix columns by rows.
+    """Add some rows' Shapley values to `result`, by going through each tree depth first.
 
-    `rules[n]` holds the n points and weights of a quadrature, and `points` each tree's n.
+    `columns` is matrix columns by rows, and `result` is features by rows. ``quadratures[n]`` holds
+    the n points and weights of a quadrature, and `point_counts` each tree's n.
     """
-    rows, levels = x.shape[1], depth + 1
-    # Each of these has an entry for each level of the path that is being followed.
-    products = np.ones((levels, rules.shape[2], rows))
-    sums = np.zeros((levels, rules.shape[2], rows))
-    passes, right, r = np.ones((levels, rows)), np.zeros((levels, rows)), np.ones(levels)
-    at, sides_done = np.zeros(levels, np.intp), np.zeros(levels, np.intp)
-    before = np.zeros(levels, np.intp)
-    # For each column, the deepest level that one of its splits leads to. Level 0 stands for none.
-    latest = np.zeros(len(result), np.intp)
+    rows, depths = columns.shape[1], max_depth + 1
+    # Each of these has an entry for each depth of the path that is being followed.
+    products = np.ones((depths, quadratures.shape[2], rows))
+    sums = np.zeros((depths, quadratures.shape[2], rows))
+    passes, went_right, r = np.ones((depths, rows)), np.zeros((depths, rows)), np.ones(depths)
+    path, sides_visited = np.zeros(depths, np.intp), np.zeros(depths, np.intp)
+    earlier_depths = np.zeros(depths, np.intp)
+    # For each feature, the greatest depth that one of its splits on the path leads to, or else 0.
+    latest_depth = np.zeros(len(result), np.intp)
     for tree in range(len(roots)):
-        count = points[tree]
-        rule = rules[count, :, :count].copy()
-        level, at[0], sides_done[0] = 0, roots[tree], 0
-        while level > 0 or (at[0] >= 0 and sides_done[0] < 2):
-            split, side = at[level], sides_done[level]
-            if split < 0 or side == 2:
-                if split < 0:
-                    for k in range(count):
+        point_count = point_counts[tree]
+        quadrature = quadratures[point_count, :, :point_count].copy()
+        depth, path[0], sides_visited[0] = 0, roots[tree], 0
+        while depth > 0 or (path[0] >= 0 and sides_visited[0] < 2):
+            node, side = path[depth], sides_visited[depth]
+            if node < 0 or side == 2:
+                # This is a leaf, or a split with both sides visited, so go back up.
+                if node < 0:
+                    for point in range(point_count):
                         for row in range(rows):
-                            sums[level, k, row] = value[~split] * products[level, k, row]
-                column = owner[nodes[at[level - 1]].feature]
-                _up(sums, level, passes, before[level], r, rule, result[column])
-                latest[column] = before[level]
-                level -= 1
+                            product = products[depth, point, row]
+                            sums[depth, point, row] = leaf_values[~node] * product
+                feature = feature_of[splits[path[depth - 1]].feature]
+                _go_up(sums, depth, passes, earlier_depths[depth], r, quadrature, result[feature])
+                latest_depth[feature] = earlier_depths[depth]
+                depth -= 1
                 continue
-            node = nodes[split]
+            split = splits[node]
             if side == 0:
-                sums[level, :count] = 0.0
+                sums[depth, :point_count] = 0.0
                 for row in range(rows):
-                    right[level, row] = goes_right(node, x[node.feature, row], words)
-            sides_done[level] += 1
-            column, level = owner[node.feature], level + 1
-            earlier = before[level] = latest[column]
-            latest[column], at[level], sides_done[level] = level, node.children[side], 0
-            r[level] = r[earlier] * shares[split, side]
+                    went_right[depth, row] = goes_right(split, columns[split.feature, row], words)
+            sides_visited[depth] += 1
+            feature = feature_of[split.feature]
+            depth += 1
+            earlier = earlier_depths[depth] = latest_depth[feature]
+            latest_depth[feature] = depth
+            path[depth], sides_visited[depth] = split.children[side], 0
+            r[depth] = r[earlier] * shares[node, side]
             for row in range(rows):
-                passes[level, row] = passes[earlier, row] * (right[level - 1, row] == side)
-            _down(products, level, passes, earlier, r, rule[0])
+                passes[depth, row] = passes[earlier, row] * (went_right[depth - 1, row] == side)
+            _go_down(products, depth, passes, earlier, r, quadrature[0])

@@ -5,28 +5,40 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, logit
 
-from rareodds._core.intervals import Interval
-from rareodds._core.results import Result
-from rareodds._core.types import Floats
+from rareodds._core.metrics.intervals import Interval
+from rareodds._support.results import Result
+from rareodds._support.types import Floats
 from rareodds._workflows.monitoring.baseline import Baseline
-from rareodds._workflows.monitoring.tally import ALL, Sum, Tally
+from rareodds._workflows.monitoring.totals import ALL_STATES, PeriodTotals, Sum
 
-#: What every such figure rests on.
+#: What every expected figure rests on.
 ASSUMPTION = "Expected figures assume that the calibration still holds, which only labels can show."
-# Enough to place an interval's ends to within a twentieth of a standard error.
-_DRAWS = 4000
-# Where the inputs have moved, a model's errors no longer cancel as they did. In log odds they are
-# taken to be this part of the move in the log of its mean score or alert rate, and at least 0.1 if
-# a column has drifted. That gave the intervals their coverage in simulations and on ten tables.
-_PART_OF_SHIFT, _LEAST_STRAIN = 0.15, 0.1
+
+# So many simulated outcomes place an interval's ends to within a twentieth of a standard error.
+_SIMULATIONS = 4000
+# A simulated count has at most so many trials, which an integer and a float both hold exactly.
+_MOST_TRIALS = 1e15
+# When the inputs move, a model's errors no longer cancel as they did. The next two values gave the
+# intervals their coverage in simulations and on ten tables. The further error, in log odds, is
+# this share of the change in the logarithm of the mean probability or of the alert rate.
+_ERROR_PER_SHIFT = 0.15
+# If any column has drifted, it is at least this.
+_LEAST_ERROR_AFTER_DRIFT = 0.1
 
 
 @dataclass(frozen=True)
 class Expected(Result):
-    """What the probabilities promise. With no alerts, the precision is not defined.
+    """What the probabilities promise of some rows.
 
-    The 95% `intervals` are for what the labels will show. They allow for the luck of these rows,
-    and for that of the rows which set the curve.
+    Attributes
+    ----------
+    events : float
+        The sum of the probabilities.
+    precision, recall : float
+        What the flagged rows should reach. The precision is NaN if no row is flagged.
+    intervals : dict
+        For each of the three, a 95% interval for what the labels will show. It allows for chance
+        in these rows, and in the rows on which the curve was fitted.
     """
 
     events: float
@@ -36,47 +48,96 @@ class Expected(Result):
 
 
 def expected_of(
-    tally: Tally, baseline: Baseline, drifted: bool, states: tuple[int, ...] = ALL
+    totals: PeriodTotals,
+    baseline: Baseline,
+    columns_drifted: bool,
+    states: tuple[int, ...] = ALL_STATES,
 ) -> Expected:
-    """For the rows of which this much is known. `drifted` says whether a column has."""
-    weight, events, variance = (tally.by_flag(s, states) for s in (Sum.W, Sum.WP, Sum.VARIANCE))
+    """Work out what to expect of the rows in these label states.
+
+    The intervals come from simulating the events among the unflagged rows and the flagged ones.
+    """
+    unflagged_weight, flagged_weight = totals.by_flag(Sum.WEIGHT, states)
+    missed, caught = totals.by_flag(Sum.EXPECTED, states)
+    missed_variance, caught_variance = totals.by_flag(Sum.VARIANCE, states) * totals.group_effect
+
+    weight = unflagged_weight + flagged_weight
+    mean_probability = (missed + caught) / weight
+    score_shift = _error_from_shift(mean_probability, baseline.mean_prediction, columns_drifted)
+    alert_shift = _error_from_shift(flagged_weight / weight, baseline.alert_rate, columns_drifted)
+    unflagged_error = np.hypot(baseline.unflagged_error, score_shift)
+    flagged_error = np.hypot(baseline.flagged_error, max(score_shift, alert_shift))
+
     rng = np.random.default_rng(0)
-    scores = _strain(events.sum() / weight.sum(), baseline.mean_probability, drifted)
-    alerts = _strain(weight[1] / weight.sum(), baseline.alert_rate, drifted)
-    errors = np.hypot(
-        [baseline.passed_error, baseline.flagged_error], [scores, max(scores, alerts)]
+    simulated = _figures(
+        missed=_simulate_events(rng, unflagged_weight, missed, missed_variance, unflagged_error),
+        caught=_simulate_events(rng, flagged_weight, caught, caught_variance, flagged_error),
+        alerts=flagged_weight,
     )
-    sides = zip(weight, events, variance * tally.group_effect, errors, strict=True)
-    missed, caught = (_drawn_events(rng, *side) for side in sides)
-    point, drawn = _figures(events[0], events[1], weight[1]), _figures(missed, caught, weight[1])
-    intervals = {name: _interval(drawn[name], point[name]) for name in point}
-    return Expected(**{name: float(value) for name, value in point.items()}, intervals=intervals)
+    estimates = _figures(missed, caught, alerts=flagged_weight)
+    return Expected(
+        events=float(estimates["events"]),
+        precision=float(estimates["precision"]),
+        recall=float(estimates["recall"]),
+        intervals={name: _interval(simulated[name], estimates[name]) for name in estimates},
+    )
 
 
-def _strain(now: float, before: float | None, drifted: bool) -> float:
-    move = abs(float(np.log(now / before))) if now and before else 0.0
-    return max(_PART_OF_SHIFT * move, _LEAST_STRAIN * drifted)
+def interval_of_count(
+    expected: float, lump: float, mean_rate: float, baseline: Baseline, columns_drifted: bool
+) -> Interval:
+    """Give a 95% interval for a count that varies like a Poisson count of lumps of this size.
+
+    Each simulation first draws the true level of the rates, as `_simulate_events` does.
+    """
+    miscalibration = np.log(baseline.observed_over_predicted)
+    shift = _error_from_shift(mean_rate, baseline.mean_prediction, columns_drifted)
+    error = np.linalg.norm([baseline.intercept_error, miscalibration, shift])
+    rng = np.random.default_rng(0)
+    true_mean = expected * np.exp(error * rng.standard_normal(_SIMULATIONS))
+    # Few lumps would give a ladder of wide steps, so a Poisson count has a mean that varies too.
+    # That makes it negative binomial, with the same variance. Lumps below 1 come from weights.
+    unit = min(lump, 1.0)
+    if lump > unit:
+        true_mean = rng.gamma(true_mean / (lump - unit), lump - unit)
+    simulated = unit * rng.poisson(np.minimum(true_mean / unit, _MOST_TRIALS))
+    return _interval(np.asarray(simulated, float), np.asarray(expected))
 
 
-def _drawn_events(
-    rng: np.random.Generator, weight: float, events: float, variance: float, error: float
+def _error_from_shift(rate: float, baseline_rate: float | None, columns_drifted: bool) -> float:
+    """Give the further error, in log odds, of a model whose rows differ from the held-out ones."""
+    error = 0.0
+    if rate and baseline_rate:
+        error = _ERROR_PER_SHIFT * abs(float(np.log(rate / baseline_rate)))
+    return max(error, _LEAST_ERROR_AFTER_DRIFT) if columns_drifted else error
+
+
+def _simulate_events(
+    rng: np.random.Generator, weight: float, expected: float, variance: float, error: float
 ) -> Floats:
-    """Events among rows of this weight, as a binomial count of this mean and variance."""
-    if not 0 < events < weight or variance <= 0:
-        return np.full(_DRAWS, events)
-    trials = int(np.clip(np.round(events * (weight - events) / variance), 1, 1e15))
-    rate = expit(logit(events / weight) + error * rng.standard_normal(_DRAWS))
-    return np.asarray(rng.binomial(trials, rate) * (weight / trials))
+    """Simulate the number of events among rows of this total weight, many times over.
+
+    Each simulation first draws the true event rate, whose log odds have the standard error `error`.
+    It then draws a binomial count, with as many trials as give the count its `variance`.
+    """
+    if not 0 < expected < weight or variance <= 0:
+        return np.full(_SIMULATIONS, expected)
+    trials = int(np.clip(np.round(expected * (weight - expected) / variance), 1, _MOST_TRIALS))
+    true_rate = expit(logit(expected / weight) + error * rng.standard_normal(_SIMULATIONS))
+    return np.asarray(rng.binomial(trials, true_rate) * (weight / trials))
 
 
 def _figures(missed: Floats, caught: Floats, alerts: float) -> dict[str, Floats]:
+    """Give the events, the precision and the recall. A figure is NaN where it is 0 over 0."""
     with np.errstate(invalid="ignore"):
         events = missed + caught
         return {"events": events, "precision": caught / alerts, "recall": caught / events}
 
 
-def _interval(drawn: Floats, point: Floats) -> Interval:
-    if not len(defined := drawn[np.isfinite(drawn)]):
+def _interval(simulated: Floats, estimate: Floats) -> Interval:
+    """Give the range of the middle 95% of the simulations, widened to include the estimate."""
+    defined = simulated[np.isfinite(simulated)]
+    if not len(defined):
         return np.nan, np.nan
     low, high = np.quantile(defined, (0.025, 0.975), method="nearest")
-    return float(min(low, point)), float(max(high, point))
+    return float(min(low, estimate)), float(max(high, estimate))

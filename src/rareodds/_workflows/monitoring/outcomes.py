@@ -1,31 +1,53 @@
-"""What the labels show: whether the base rate has moved, or the relation has broken."""
+"""What the labels show: whether the base rate has moved, or the relation has changed."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from rareodds._core.decision import Scored
-from rareodds._core.intervals import slope_of
-from rareodds._core.results import Finding, Result
+from rareodds._core.metrics.intervals import slope_of
+from rareodds._core.metrics.ranked_rows import RankedRows
+from rareodds._models.recalibrating.exposure_unit import anscombe
+from rareodds._support.findings import monitoring as entries
+from rareodds._support.findings.finding import Entry, Finding
+from rareodds._support.results import Result
 from rareodds._workflows.monitoring.baseline import Baseline
 from rareodds._workflows.monitoring.expected import Expected, expected_of
 from rareodds._workflows.monitoring.labels import EVENT, PENDING
-from rareodds._workflows.monitoring.tally import LABELLED, Sum, Tally
+from rareodds._workflows.monitoring.totals import LABELLED, PeriodTotals, Sum
 
-INPUTS, BASE_RATE, RELATION = "inputs", "base_rate", "relation"
+# The kinds of change, as `Monitoring.change` names them.
+INPUTS = "inputs"
+BASE_RATE = "base_rate"
+RELATION = "relation"
+EXPOSURE = "exposure"
 
-#: The standard errors beyond which a gap is no luck. Luck gets there once in 370 times.
-CLEAR = 3.0
-# A level or a slope within this factor of the right one costs too little to raise an alarm.
-_TOLERATED = 1.2
-# On fewer rows of a class, a slope's standard error can't be trusted.
-_LEAST_FOR_SLOPE = 20
-_RECALIBRATE = "Run `rareodds recalibrate` on recent labelled rows"
+#: A difference of more standard errors than this is clear. Chance gives one once in 370 times.
+CLEAR_STANDARD_ERRORS = 3.0
+# A count of events or a slope within this factor of the right one costs too little for a warning.
+_TOLERATED_FACTOR = 1.2
+#: With fewer rows of either class, a slope's standard error can't be trusted.
+LEAST_ROWS_FOR_SLOPE = 20
+# Stands in for a sum of 0, so that a ratio of two sums is defined.
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
 class Outcomes(Result):
-    """What happened in the rows that have labels, beside what was `expected` of those rows."""
+    """What happened in the rows that have labels.
+
+    Attributes
+    ----------
+    rows : int
+        The number of labelled rows.
+    population, events : float
+        The population weight of those rows, and of the events among them.
+    precision, recall : float
+        What the flagged rows reached.
+    calibration_slope : float
+        NaN if there are too few events or negatives to measure it.
+    expected : Expected
+        What the probabilities promised of the same rows.
+    """
 
     rows: int
     population: float
@@ -36,101 +58,180 @@ class Outcomes(Result):
     expected: Expected
 
 
+@dataclass(frozen=True)
+class LabelledChange:
+    """A change that the labels show, or the exposure."""
+
+    #: `BASE_RATE`, `RELATION` or `EXPOSURE`.
+    kind: str
+    finding: Finding
+    #: What dating it takes: whether the slope shows it and not the number of events, whether that
+    #: figure rose, and how many times more than by chance the events vary.
+    is_in_slope: bool = False
+    rose: bool = False
+    dispersion: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """What the tests of change need to know of labelled rows, besides their totals."""
+
+    slope: float
+    slope_error: float
+    #: With weights, groups and overdispersion, the events vary like a Poisson count of such lumps.
+    lump: float
+    #: A count of events within this factor of the right one is no change.
+    tolerated_factor: float = _TOLERATED_FACTOR
+    #: What to say of more events than were expected, and of fewer.
+    rose: Entry = entries.BASE_RATE_ROSE
+    fell: Entry = entries.BASE_RATE_FELL
+
+
 def judge_outcomes(
-    tally: Tally, scored: Scored | None, baseline: Baseline, columns_moved: bool, where: str
-) -> tuple[Outcomes, str | None, list[Finding]]:
-    """The outcomes, the kind of change that they show if any, and its finding."""
-    slope = slope_error = np.nan
-    if scored is not None and scored.rows.positives >= _LEAST_FOR_SLOPE:
-        enough = len(scored.rows) - scored.rows.positives >= _LEAST_FOR_SLOPE
-        slope, slope_error = slope_of(scored) if enough else (np.nan, np.nan)
-    events, weight = tally.by_flag(Sum.W, (EVENT,)), tally.by_flag(Sum.W, LABELLED)
-    with np.errstate(invalid="ignore"):
-        seen = Outcomes(
-            rows=round(tally.total(Sum.ROWS, LABELLED)),
-            population=float(weight.sum()),
-            events=float(events.sum()),
-            precision=float(events[1] / weight[1]),
-            recall=float(events[1] / events.sum()),
-            calibration_slope=slope,
-            expected=expected_of(tally, baseline, columns_moved, LABELLED),
+    totals: PeriodTotals,
+    ranked: RankedRows | None,
+    baseline: Baseline,
+    columns_drifted: bool,
+    where: str,
+) -> tuple[Outcomes, LabelledChange | None]:
+    """Measure what happened in the labelled rows, and tell which change it shows, if any.
+
+    `ranked` holds those rows if they have both classes. `where` names them in a message.
+    """
+    slope, slope_error = _measure_slope(ranked)
+    outcomes = _measure_outcomes(totals, baseline, columns_drifted, slope)
+    if outcomes.events == outcomes.population:
+        # Only events have labels so far, so there is nothing to compare them with.
+        return outcomes, None
+
+    lump = lump_of(totals, totals.group_effect, LABELLED)
+    evidence = Evidence(slope=slope, slope_error=slope_error, lump=lump)
+    return outcomes, change_shown(totals, evidence, baseline, columns_drifted, where)
+
+
+def lump_of(totals: PeriodTotals, dispersion: float, states: tuple[int, ...]) -> float:
+    """Give the variance of the events over their mean, if it is so many times that of chance."""
+    variance = totals.total(Sum.VARIANCE, states) * dispersion
+    return max(variance, _TINY) / max(totals.total(Sum.EXPECTED, states), _TINY)
+
+
+def change_shown(
+    totals: PeriodTotals, evidence: Evidence, baseline: Baseline, columns_drifted: bool, where: str
+) -> LabelledChange | None:
+    """Tell which change the labelled rows show, if any."""
+    events, expected = _events_and_expected(totals)
+    facts = {"where": where, "events": events, "expected": expected}
+    slope, rose = evidence.slope, events > expected
+    dispersion = evidence.lump / lump_of(totals, 1.0, LABELLED)
+    if _slope_has_changed(slope, evidence.slope_error, baseline):
+        entry = entries.SLOPE_FELL if slope < baseline.slope else entries.SLOPE_ROSE
+        finding = entry.finding(**facts, slope=slope, held_out_slope=baseline.slope)
+        return LabelledChange(
+            RELATION, finding, is_in_slope=True, rose=slope > baseline.slope, dispersion=dispersion
         )
-    if seen.events == seen.population:
-        return seen, None, []
-    if _slope_is_off(slope, slope_error, baseline):
-        return seen, RELATION, [_bent(seen, baseline, columns_moved, where)]
-    due = _nearest(seen.events, seen.expected.events, seen.expected.events * baseline.level)
-    if not _differs(seen.events, due, tally, baseline) or _events_came_first(seen, tally):
-        return seen, None, []
-    usual = (baseline.base_rate or np.nan) * seen.population
-    same_way = (seen.events - usual) * (seen.events - seen.expected.events) > 0
-    if columns_moved and not (same_way and _differs(seen.events, usual, tally, baseline)):
-        return seen, RELATION, [_not_followed(seen, where)]
-    return seen, BASE_RATE, [_level_moved(seen, where)]
+    if _events_are_as_expected(totals, evidence, baseline):
+        return None
+    if columns_drifted and not _event_rate_has_moved(totals, evidence, baseline):
+        # The drift has moved the scores, and the events have not moved with them.
+        finding = entries.EVENTS_DID_NOT_FOLLOW.finding(**facts)
+        return LabelledChange(RELATION, finding, rose=rose, dispersion=dispersion)
+    entry = evidence.rose if rose else evidence.fell
+    return LabelledChange(BASE_RATE, entry.finding(**facts), rose=rose, dispersion=dispersion)
 
 
-def _events_came_first(seen: Outcomes, tally: Tally) -> bool:
-    """Whether the labelled rows are the riskier ones, and hold no more events than all should."""
-    waiting, due = (tally.total(each, (PENDING,)) for each in (Sum.W, Sum.WP))
-    riskier = seen.expected.events * waiting > _TOLERATED * due * seen.population
-    return riskier and seen.expected.events < seen.events < _TOLERATED * tally.total(Sum.WP)
+def _events_and_expected(totals: PeriodTotals) -> tuple[float, float]:
+    return totals.total(Sum.EVENTS, (EVENT,)), totals.total(Sum.EXPECTED, LABELLED)
 
 
-def _nearest(value: float, ideal: float, held_out: float) -> float:
-    """Anything between the ideal and what the model showed at its fit is no change."""
-    return sorted([ideal, value, held_out])[1]
+def _measure_slope(ranked: RankedRows | None) -> tuple[float, float]:
+    """Give the calibration slope and its standard error, or NaNs if there are too few rows."""
+    if ranked is None:
+        return np.nan, np.nan
+    events = ranked.rows.positives
+    negatives = len(ranked.rows) - events
+    if min(events, negatives) < LEAST_ROWS_FOR_SLOPE:
+        return np.nan, np.nan
+    return slope_of(ranked)
 
 
-def _slope_is_off(slope: float, error: float, baseline: Baseline) -> bool:
-    due = _nearest(slope, 1.0, baseline.slope)
-    large = slope < due / _TOLERATED or (slope > due * _TOLERATED and baseline.is_like_the_model)
-    return large and bool(abs(slope - due) > CLEAR * np.hypot(error, baseline.slope_error))
+def _measure_outcomes(
+    totals: PeriodTotals, baseline: Baseline, columns_drifted: bool, slope: float
+) -> Outcomes:
+    missed, caught = totals.by_flag(Sum.WEIGHT, (EVENT,))
+    unflagged_weight, flagged_weight = totals.by_flag(Sum.WEIGHT, LABELLED)
+    with np.errstate(invalid="ignore"):
+        return Outcomes(
+            rows=round(totals.total(Sum.ROWS, LABELLED)),
+            population=float(unflagged_weight + flagged_weight),
+            events=float(missed + caught),
+            precision=float(caught / flagged_weight),
+            recall=float(caught / (missed + caught)),
+            calibration_slope=slope,
+            expected=expected_of(totals, baseline, columns_drifted, LABELLED),
+        )
 
 
-def _differs(events: float, expected: float, tally: Tally, baseline: Baseline) -> bool:
-    """Compare counts on Anscombe's scale, on which a Poisson count's standard error is 1."""
-    if expected / _TOLERATED < events < expected * _TOLERATED:
+def _slope_has_changed(slope: float, error: float, baseline: Baseline) -> bool:
+    """Tell whether the slope has changed both by enough to matter, and by more than chance."""
+    acceptable = _nearest_acceptable(slope, ideal=1.0, held_out=baseline.slope)
+    much_lower = slope < acceptable / _TOLERATED_FACTOR
+    much_higher = slope > acceptable * _TOLERATED_FACTOR and baseline.has_enough_events
+    margin_of_error = CLEAR_STANDARD_ERRORS * np.hypot(error, baseline.slope_error)
+    return (much_lower or much_higher) and bool(abs(slope - acceptable) > margin_of_error)
+
+
+def _events_are_as_expected(totals: PeriodTotals, evidence: Evidence, baseline: Baseline) -> bool:
+    events, expected = _events_and_expected(totals)
+    acceptable = _nearest_acceptable(
+        events, ideal=expected, held_out=expected * baseline.observed_over_predicted
+    )
+    if not _counts_differ(events, acceptable, evidence, baseline):
+        return True
+    return _events_were_labelled_first(totals)
+
+
+def _events_were_labelled_first(totals: PeriodTotals) -> bool:
+    """Tell whether a surplus of events is explained by events getting their labels sooner.
+
+    Then the labelled rows are riskier than the pending ones, and hold no more events than all the
+    rows together should.
+    """
+    events, expected = _events_and_expected(totals)
+    labelled_weight = totals.total(Sum.WEIGHT, LABELLED)
+    pending_weight = totals.total(Sum.WEIGHT, (PENDING,))
+    pending_expected = totals.total(Sum.EXPECTED, (PENDING,))
+    # The two mean probabilities are compared without dividing, since no row may be pending.
+    labelled_are_riskier = (
+        expected * pending_weight > _TOLERATED_FACTOR * pending_expected * labelled_weight
+    )
+    most_in_all_rows = _TOLERATED_FACTOR * totals.total(Sum.EXPECTED)
+    return labelled_are_riskier and expected < events < most_in_all_rows
+
+
+def _event_rate_has_moved(totals: PeriodTotals, evidence: Evidence, baseline: Baseline) -> bool:
+    """Tell whether the events differ from the old base rate too, and in the same direction."""
+    events, expected = _events_and_expected(totals)
+    at_old_base_rate = (baseline.base_rate or np.nan) * totals.total(Sum.EXPOSURE, LABELLED)
+    same_direction = (events - at_old_base_rate) * (events - expected) > 0
+    return same_direction and _counts_differ(events, at_old_base_rate, evidence, baseline)
+
+
+def _nearest_acceptable(value: float, ideal: float, held_out: float) -> float:
+    """Give the nearest value that would be no change.
+
+    That is any value between the ideal and what the model showed on its held-out rows.
+    """
+    _, middle, _ = sorted([ideal, value, held_out])
+    return middle
+
+
+def _counts_differ(events: float, due: float, evidence: Evidence, baseline: Baseline) -> bool:
+    """Tell whether two counts of events differ by enough to matter, and by more than chance."""
+    if due / evidence.tolerated_factor < events < due * evidence.tolerated_factor:
         return False
-    variance = tally.total(Sum.VARIANCE, LABELLED) * tally.group_effect
-    unit = max(variance, 1e-300) / max(tally.total(Sum.WP, LABELLED), 1e-300)
-    seen, due = (2 * np.sqrt(count / unit + 3 / 8) for count in (events, expected))
-    return bool(abs(seen - due) > CLEAR * np.hypot(1, baseline.level_error * (seen + due) / 4))
-
-
-def _counted(seen: Outcomes) -> str:
-    return f"{seen.events:,.0f} events happened where {seen.expected.events:,.0f} were expected"
-
-
-def _bent(seen: Outcomes, baseline: Baseline, columns_moved: bool, where: str) -> Finding:
-    weaker = seen.calibration_slope < baseline.slope
-    message = (
-        f"The relation between the score and the event has changed{where}: the calibration slope "
-        f"is {seen.calibration_slope:.2f}, and was {baseline.slope:.2f}. The scores now tell "
-        f"{'less' if weaker else 'more'} than they claim. {_counted(seen)}."
-    )
-    remedy = f"{_RECALIBRATE}."
-    if weaker:
-        remedy = f"Fit a new model on recent rows. Until then: {_RECALIBRATE.lower()}, which mends "
-        remedy += "the probabilities and not the ranking."
-    first = "Mend any fault in the columns that moved, and look again. " * columns_moved
-    return Finding("relation_broke", "warning", message, first + remedy)
-
-
-def _not_followed(seen: Outcomes, where: str) -> Finding:
-    message = f"The inputs moved{where}, and the events did not follow the score: {_counted(seen)}."
-    remedy = (
-        "Mend any fault in the columns that moved. If they are right, recalibrate, or fit again."
-    )
-    return Finding("relation_broke", "warning", message, remedy)
-
-
-def _level_moved(seen: Outcomes, where: str) -> Finding:
-    rose = seen.events > seen.expected.events
-    message = f"The base rate has {'risen' if rose else 'fallen'}{where}: {_counted(seen)}."
-    doubt = (
-        "If these rows are a sample, give their keep rate. If events get their labels sooner than "
-        "other rows, leave out the latest labels."
-        if rose
-        else "If events are still to be reported, leave those rows' labels empty, or give --until."
-    )
-    return Finding("base_rate_moved", "warning", message, f"{_RECALIBRATE}. {doubt}")
+    scaled_events = anscombe(events / evidence.lump)
+    scaled_due = anscombe(due / evidence.lump)
+    # On this scale, an error in the log odds moves a count by half of the count times that error.
+    calibration_error = baseline.intercept_error * (scaled_events + scaled_due) / 4
+    margin_of_error = CLEAR_STANDARD_ERRORS * np.hypot(1, calibration_error)
+    return bool(abs(scaled_events - scaled_due) > margin_of_error)

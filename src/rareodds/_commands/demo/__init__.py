@@ -1,0 +1,1 @@
+"""The demo, and the simulated payments that it runs on."""

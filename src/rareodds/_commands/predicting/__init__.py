@@ -1,0 +1,1 @@
+"""What `rareodds predict` needs for a hard cap, and how its output is recognised later."""

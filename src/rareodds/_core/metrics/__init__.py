@@ -1,0 +1,1 @@
+"""How good some probabilities are: metrics, their intervals, and the tables behind figures."""

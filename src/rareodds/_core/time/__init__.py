@@ -1,0 +1,1 @@
+"""Reading points in time and lengths of time."""

@@ -1,0 +1,1 @@
+"""The other ways in which a column may spell a category, a date, a number or a missing value."""

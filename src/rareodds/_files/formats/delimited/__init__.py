@@ -1,0 +1,1 @@
+"""What must be known of a text table before Arrow parses it: its encoding, dialect and faults."""

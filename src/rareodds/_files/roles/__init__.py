@@ -1,0 +1,1 @@
+"""The columns that are not features: labels, weights, keep rates, groups, times and ids."""

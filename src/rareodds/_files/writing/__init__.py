@@ -1,0 +1,1 @@
+"""Writing tables and other files, without ever leaving half of one."""

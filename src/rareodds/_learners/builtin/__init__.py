@@ -1,0 +1,1 @@
+"""The learners that come with rareodds: `BoostedTrees`, `Forest`, `Logistic` and `Poisson`."""

@@ -1,0 +1,1 @@
+"""A logistic or a Poisson regression: its design matrix, its terms and their intervals."""

@@ -1,0 +1,1 @@
+"""The sections of a model report by which it is signed."""

@@ -1,0 +1,1 @@
+"""The pages of a champion and its challengers, for labels and for counts."""

@@ -1,0 +1,1 @@
+"""The pages of results about counts, and the parts that they share."""

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, findings, results, pickling, memory, threads and progress."""

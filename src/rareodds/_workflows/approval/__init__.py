@@ -1,0 +1,1 @@
+"""The report by which a model is approved: `model_report`."""

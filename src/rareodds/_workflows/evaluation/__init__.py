@@ -1,0 +1,1 @@
+"""Judging probabilities against labels: `evaluate`, `compare` and `scorer`."""

@@ -1,0 +1,1 @@
+"""Judging expected counts against actual ones: `evaluate_counts`."""

@@ -1,0 +1,1 @@
+"""Why a model gives its probabilities: `explain` and `odds_ratios`."""

@@ -1,0 +1,1 @@
+"""What `monitor` returns for a count model, and how that is written as text."""

@@ -1,1 +1,0 @@
-"""What the commands do. Nothing here prints, and nothing needs Typer."""

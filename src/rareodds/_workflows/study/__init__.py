@@ -1,0 +1,1 @@
+"""What sampling costs on one table: `study` and `sweep`."""
