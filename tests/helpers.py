@@ -22,7 +22,7 @@ from rareodds._features.columns import category_text
 from rareodds._files.cells.dictionaries import decoded
 from rareodds._files.options import ReadOptions
 from rareodds._files.table import open_table
-from rareodds.cli._app import app
+from rareodds.cli._app import application
 
 ROOT = Path(__file__).parents[1]
 #: What earlier releases saved, and what it predicted then.
@@ -204,7 +204,7 @@ class Run:
 def run(*arguments, code=0, stdin=None):
     """Run a command in this process, and check that its exit code is this one, or one of these."""
     words = [str(argument) for argument in arguments]
-    result = CliRunner().invoke(app, words, stdin, catch_exceptions=False)
+    result = CliRunner().invoke(application(words), words, stdin, catch_exceptions=False)
     assert result.exit_code in np.atleast_1d(code), result.stderr
     return Run(result.exit_code, result.stdout, result.stderr)
 

@@ -20,7 +20,7 @@ import typer.main
 
 import rareodds as ro
 import rareodds._report.pages
-from rareodds.cli._app import app
+from rareodds.cli._app import application
 
 from helpers import ROOT, Run, assert_manual_has, run
 
@@ -263,7 +263,7 @@ def test_the_reference_names_every_function_and_flag():
     assert [name for name in [*ro.__all__, *ro.plots.__all__] if f"`{name}" not in api] == []
     flags = {
         flag
-        for command in typer.main.get_command(app).commands.values()
+        for command in typer.main.get_command(application()).commands.values()
         for parameter in command.params
         for flag in parameter.opts
         if flag.startswith("-")

@@ -18,7 +18,7 @@ import pandas as pd
 import typer.main
 
 import rareodds as ro
-from rareodds.cli._app import app
+from rareodds.cli._app import application
 
 from helpers import ROOT, need_spark, run, simulate_policies
 
@@ -77,7 +77,7 @@ def python_lines(module):
 
 
 def flag_lines():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(application()).commands.items():
         for parameter in command.params:
             for flag in parameter.opts + parameter.secondary_opts:
                 yield f"command {name} {flag}"

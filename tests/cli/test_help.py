@@ -8,11 +8,11 @@ import typer.main
 
 import rareodds as ro
 from rareodds.cli import _console
-from rareodds.cli._app import app
+from rareodds.cli._app import application
 
 from helpers import run
 
-COMMANDS = typer.main.get_command(app).commands
+COMMANDS = typer.main.get_command(application()).commands
 
 
 @pytest.mark.parametrize("name", COMMANDS)

@@ -11,7 +11,7 @@ import signal
 import sys
 
 from rareodds._files.writing.standard_output import guard_standard_output
-from rareodds.cli._app import app, interrupt, plain_errors
+from rareodds.cli._app import application, interrupt, plain_errors
 
 __all__ = ["main"]
 
@@ -39,4 +39,4 @@ def main() -> None:
     # The help and the version are printed outside of any command, and can meet a full disk too.
     with plain_errors():
         # A quoted glob, and the * of --columns, must reach us as they were typed on Windows too.
-        app(prog_name="rareodds", windows_expand_args=False)
+        application(sys.argv[1:])(prog_name="rareodds", windows_expand_args=False)

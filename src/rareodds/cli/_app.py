@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import is_dataclass
 from types import FrameType
@@ -68,10 +68,22 @@ _EXIT_CODE_OF_CLOSED_PIPE = 141
 # The signals that have asked the command to stop.
 _received_signals: list[int] = []
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+def application(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Return the application for these arguments.
+
+    If they name a command it has only that one, since Typer takes a tenth of a second to prepare
+    the flags of them all.
+    """
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(_before_any_command)
+    named = [command for command in _COMMANDS if command.__name__ in arguments[:1]]
+    for command in named or _COMMANDS:
+        _register(app, command)
+    return app
 
 
-def _register(command: Callable[..., None]) -> None:
+def _register(app: typer.Typer, command: Callable[..., None]) -> None:
     """Add a function to the application, as the command of the same name.
 
     A parameter whose type is a dataclass is a group of flags, with one flag for each field. Typer
@@ -186,10 +198,5 @@ _VERSION_FLAG = typer.Option(
 
 
 # Typer shows this function's docstring at the top of `rareodds --help`.
-@app.callback()
 def _before_any_command(version: Annotated[bool, _VERSION_FLAG] = False) -> None:
     """Train on a fraction of the negatives. Keep the true odds."""
-
-
-for _command in _COMMANDS:
-    _register(_command)

@@ -22,8 +22,9 @@ SERIAL_DAYS = "serial_days"
 #: The ways to store a date as a number, as `Feature.stored_as` names them.
 NUMERIC_DATES = (DAY_DIGITS, TIME_DIGITS, SERIAL_DAYS)
 
-# A column is taken for serial days only if they lie in the years 1950 to 2079.
-_PLAUSIBLE = {**PLAUSIBLE_DIGITS, SERIAL_DAYS: (18_264, 65_746)}
+#: A column is taken for serial days only if they lie in the years 1950 to 2079.
+PLAUSIBLE_SERIAL_DAYS = (18_264, 65_746)
+_PLAUSIBLE = {**PLAUSIBLE_DIGITS, SERIAL_DAYS: PLAUSIBLE_SERIAL_DAYS}
 # What systems write for "no date" or for "never". A few such rows may or may not be in a sample,
 # so they must not decide what the column is.
 _FILLERS = {

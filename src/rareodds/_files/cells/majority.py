@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rareodds._core.time import dates
+from rareodds._features.spellings.numeric_dates import PLAUSIBLE_SERIAL_DAYS
 from rareodds._files.cells import numbers
 from rareodds._files.cells.conversion import CellType, infer
 from rareodds._support.findings import files
@@ -31,9 +32,8 @@ _UNPARSED_SPELLINGS = (
     ),
 )
 _DATE_WORDS = {"at", "date", "datetime", "datum", "day", "dt", "fecha", "time", "timestamp", "日"}
-# The years 1950 to 2079, as the days since 1900 that a spreadsheet counts.
-_SERIAL_DAYS = range(18_264, 65_746)
-# 1990 to 2039. Amounts and counts seldom all fall in so narrow a band, so no name is needed.
+# The serial days of 1990 to 2039. Amounts and counts seldom all fall in so narrow a band, so no
+# name is needed.
 _RECENT_DAYS = range(32_874, 51_136)
 
 
@@ -87,7 +87,7 @@ def serial_dates_finding(name: str, cell_type: CellType) -> Finding | None:
         return None
     words = {word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+|日", name)}
     if words & _DATE_WORDS:
-        span = _SERIAL_DAYS
+        span = range(*PLAUSIBLE_SERIAL_DAYS)
     elif len(cell_type.evidence) > FEW_VALUES:
         span = _RECENT_DAYS
     else:
