@@ -171,3 +171,12 @@ def test_the_printed_query_gives_the_same_columns():
         connection.register("payments", X.assign(y=y, row=X.index))
         actual = connection.sql(query).df().sort_values("row")
     assert_same_history(actual, by_brute_force(X, y, gap_hours=3))
+
+
+@both_routes
+def test_ids_that_differ_only_in_letter_case_are_pointed_out(route):
+    flags = ["history", "rows.csv", *BY_CARD, *route, "--batch-rows", 1, "--out", "out.csv"]
+    Path("rows.csv").write_text("card,day\nann,1\nbob,2\nAnn,3\n")
+    assert "'ann' and 'Ann'" in run(*flags).err
+    Path("rows.csv").write_text("card,day\nann,1\nbob,2\nann,3\n")
+    assert "letter case" not in run(*flags).err

@@ -185,3 +185,12 @@ def test_spellings_of_one_length_give_one_name():
 def test_a_mistake_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(*awkward_table(11))
+
+
+@pytest.mark.parametrize("variant", ["ZOË", "Zoe\u0308", "Zoë."])
+def test_ids_that_may_be_one_entity_stay_apart_and_are_pointed_out(variant):
+    history = ro.History("name", time="day", windows=[9])
+    past = pd.DataFrame({"name": ["Zoë", "Ann"], "day": [1, 2]})
+    today = pd.DataFrame({"name": [variant, "Ann"], "day": [3, 3]})
+    with pytest.warns(UserWarning, match="'name' has ids that differ only in letter case"):
+        assert history.add(today, past=past)["name__rows_9"].tolist() == [0, 1]

@@ -103,6 +103,7 @@ class History(Picklable):
         past_ticks, new_ticks = np.split(inputs.ticks, [inputs.past_rows])
         extents = Extent().including(past_ticks), Extent().including(new_ticks)
         warn_of(findings_about_past(definition, *extents, inputs.labels is not None))
+        warn_of(inputs.findings)
         return with_columns(X, compute_history(definition, inputs, count_threads(self.n_jobs)))
 
     def to_sql(self, *, dialect: str, table: str, target: str | None = None) -> str:

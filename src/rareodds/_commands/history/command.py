@@ -119,7 +119,8 @@ def history_file(
         inputs, labels = _gather(files, plan, folder)
         if inputs.past.rows and inputs.new.rows:
             _require_one_kind_of_time(files)
-        for finding in findings_about_past(definition, inputs.past, inputs.new, plan.with_labels):
+        about_past = findings_about_past(definition, inputs.past, inputs.new, plan.with_labels)
+        for finding in [*about_past, *inputs.findings_about_ids()]:
             table.report(finding)
         event = labels.event(options.positive) if plan.with_labels else None
         marks = None if event is None else event.marks

@@ -1,6 +1,6 @@
 """Gathering a history's inputs, and working out its columns in memory or on disk."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,7 +17,9 @@ from rareodds._commands.history.reading import LABEL, POSITION, TICKS, amount_fi
 from rareodds._features.columns import MISSING_CODE
 from rareodds._features.history.computing import compute_history
 from rareodds._features.history.coverage import Extent
+from rareodds._features.history.id_variants import IDS_TO_COMPARE, findings_about_ids
 from rareodds._features.history.inputs import HistoryInputs
+from rareodds._support.findings.finding import Finding
 from rareodds._support.progress import Observer
 from rareodds._support.threads import count_threads
 from rareodds._support.types import Array, Floats, Ints
@@ -39,6 +41,8 @@ class GatheredInputs:
     missing_ids: Counter[str] = field(default_factory=Counter)
     is_on_disk: bool = False
     _batches: list[pa.Table] = field(default_factory=list)
+    #: For each column of ids, those of each file's first rows.
+    _first_ids: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def gather(self, batches: Iterable[pa.Table]) -> None:
         """Take in all rows, with the past's first."""
@@ -48,6 +52,14 @@ class GatheredInputs:
             if not self.plan.fits_in_memory(self.past.rows, self.new.rows):
                 self._write(chain(self._batches, counted), batch.schema)
                 break
+
+    def findings_about_ids(self) -> list[Finding]:
+        """Say if some ids may be one entity in two spellings."""
+        return [
+            finding
+            for name, ids in self._first_ids.items()
+            for finding in findings_about_ids(name, ids)
+        ]
 
     def history(self, marks: Array | None, observer: Observer) -> ColumnsOfRows:
         """Work out the columns. `marks` turns the labels' numbers into 1, 0 or unknown."""
@@ -64,7 +76,13 @@ class GatheredInputs:
         return self.folder / "inputs.parquet"
 
     def _counted(self, batch: pa.Table) -> pa.Table:
-        if batch[POSITION][0].as_py() < 0:
+        is_past = batch[POSITION][0].as_py() < 0
+        rows_before = self.past.rows if is_past else self.new.rows
+        first_rows = batch.slice(0, max(0, IDS_TO_COMPARE - rows_before))
+        for name in self.plan.definition.entity_columns:
+            ids = first_rows[id_field(self.plan.definition, name)]
+            self._first_ids[name] += ids.drop_null().unique().to_pylist()
+        if is_past:
             self.past = self.past.including(batch[TICKS].to_numpy())
             return batch
         self.new = self.new.including(batch[TICKS].to_numpy())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,11 @@ from rareodds._core.time.moments import read_time, time_zone_of
 from rareodds._features import frames
 from rareodds._features.columns import MISSING_CODE, Column
 from rareodds._features.history.definition import HistoryDefinition
+from rareodds._features.history.id_variants import IDS_TO_COMPARE, findings_about_ids
 from rareodds._features.history.known_labels import read_known_labels
 from rareodds._features.history.lengths import LARGEST_TIME, TICKS_PER_UNIT
 from rareodds._support.errors import InputError, unknown_column
+from rareodds._support.findings.finding import Finding
 from rareodds._support.types import Array, Floats, Ints
 
 #: An amount of this size or more counts as missing, as infinity does. Its square would overflow.
@@ -53,6 +55,8 @@ class HistoryInputs:
     amounts: dict[str, Floats]
     #: 1 for an event, 0 for a negative and -1 where it is unknown. None if no labels were given.
     labels: Array | None
+    #: What was noticed in reading the ids.
+    findings: list[Finding] = field(default_factory=list)
 
     @classmethod
     def read(
@@ -63,10 +67,16 @@ class HistoryInputs:
             _check_table(part)
             definition.refuse_target_as_input(frames.source_column(part.y, part.X))
         row_counts = [frames.count_rows(part.X) for part in parts]
+        ticks = _read_ticks(definition, parts)
+        codes, findings = {}, []
+        for name in definition.entity_columns:
+            codes[name], about_ids = _read_ids(name, parts)
+            findings += about_ids
         return cls(
             past_rows=sum(row_counts[:-1]),
-            ticks=_read_ticks(definition, parts),
-            codes={name: _read_ids(name, parts) for name in definition.entity_columns},
+            ticks=ticks,
+            codes=codes,
+            findings=findings,
             amounts={name: _read_amounts(name, parts) for name in definition.amounts},
             labels=read_known_labels([part.y for part in parts], row_counts, pos_label),
         )
@@ -140,20 +150,21 @@ def _read_ticks(definition: HistoryDefinition, parts: Sequence[Part]) -> Ints:
     return np.concatenate(ticks)
 
 
-def _read_ids(name: str, parts: Sequence[Part]) -> Ints:
+def _read_ids(name: str, parts: Sequence[Part]) -> tuple[Ints, list[Finding]]:
     """Number the ids of all parts together. They match as categories do, so that 7 is "7"."""
     columns = [part.column(name) for part in parts]
     # A table that holds ids as numbers has lost their leading zeros.
     zeros_are_lost = any(column.values.dtype.is_numeric() for column in columns)
     code_by_id: dict[str, int] = {}
-    codes = []
+    codes, first_ids = [], []
     for column in columns:
         own_codes, ids = column.categories()
         if zeros_are_lost and len(columns) > 1:
             ids = [text.lstrip("0") or "0" if text.isdigit() else text for text in ids]
+        first_ids += ids[:IDS_TO_COMPARE]
         shared_codes = [code_by_id.setdefault(text, len(code_by_id)) for text in ids]
         codes.append(np.array([*shared_codes, MISSING_CODE], np.intp)[own_codes])
-    return np.concatenate(codes)
+    return np.concatenate(codes), findings_about_ids(name, first_ids)
 
 
 def _read_amounts(name: str, parts: Sequence[Part]) -> Floats:

@@ -35,6 +35,20 @@ PAST_OVERLAPS = Entry(
     remedy="Leave the new rows out of the past.",
 )
 
+ID_VARIANTS = Entry(
+    code="id_variants",
+    severity="warning",
+    raised_when=(
+        "Two of a history's ids differ only in letter case, a last full stop or their Unicode form."
+    ),
+    message=(
+        "Column {column!r} has ids that differ only in letter case, a last full stop or their "
+        "Unicode form. Each spelling gets a history of its own."
+    ),
+    quotation="Two of them are {first!r} and {second!r}.",
+    remedy="If they are one entity, spell them alike. If they are not, nothing is wrong.",
+)
+
 STALE_LEFT_OUT = Entry(
     code="stale_columns",
     severity="info",
