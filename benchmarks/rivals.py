@@ -1,9 +1,9 @@
-"""Time rareodds at its defaults from table to scores, beside four boosters on all rows.
+"""Time rareodds at its defaults from table to scores, beside five boosters on all rows.
 
 The rivals are tuned for speed. Each has a learning rate of 0.15, 63 bins and 70% of the features,
 and stops after 10 rounds without a gain on 15% of the rows. CatBoost has a rate of 0.25, and
-samples a tenth of the rows for each tree. All get the same matrix and every core. The time to score
-is that of one pass over the training rows.
+samples a tenth of the rows for each tree. One XGBoost samples a fifth, by their gradients. All get
+the same matrix and every core. The time to score is that of one pass over the training rows.
 """
 
 import argparse
@@ -28,6 +28,7 @@ AS_GOOD = 1.01
 SIMULATED_TEST_ROWS = 1_000_000
 DEFAULT_TABLES = [
     "bank_marketing",
+    "swmotorcycle",
     "talkingdata",
     "give_me_some_credit",
     "cover",
@@ -83,7 +84,7 @@ def fit_lightgbm(X, y, seed, **further_params):
     return lgb.train(params, training, common.MAX_ROUNDS, [held_out], callbacks=[stop]).predict
 
 
-def fit_xgboost(X, y, seed):
+def fit_xgboost(X, y, seed, **further_params):
     X, y, X_stop, y_stop = hold_out(X, y, seed)
     model = xgb.XGBClassifier(
         n_estimators=common.MAX_ROUNDS,
@@ -93,6 +94,7 @@ def fit_xgboost(X, y, seed):
         reg_lambda=5,
         early_stopping_rounds=PATIENCE,
         random_state=seed,
+        **further_params,
     )
     return common.predictor(model.fit(X, y, eval_set=[(X_stop, y_stop)], verbose=False))
 
@@ -124,6 +126,9 @@ METHODS = {
     "LightGBM": fit_lightgbm,
     "LightGBM with GOSS": partial(fit_lightgbm, data_sample_strategy="goss"),
     "XGBoost": fit_xgboost,
+    "XGBoost with gradient sampling": partial(
+        fit_xgboost, subsample=0.2, sampling_method="gradient_based"
+    ),
     "CatBoost": fit_catboost,
 }
 

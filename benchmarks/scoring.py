@@ -16,16 +16,17 @@ import rareodds
 
 import common
 
-# A forest scores so slowly that it is timed on these first rows alone.
-FOREST_ROWS = 200_000
+# LightGBM scores a forest or a blend so slowly that they are timed on these first rows alone.
+ROWS_FOR_SLOW_MODELS = 30_000
+TIMING_HEADER = ["trees", "rareodds (µs a row)", "LightGBM (µs a row)", "time ratio"]
 # A rival's own model is only timed, so it may learn from every tenth row.
 EVERY_TENTH = slice(None, None, 10)
 
 
-def simulated():
-    """Return twenty numbers, four of them with missing values, and three weak categories."""
+def simulated(rows=1_000_000, numbers=20):
+    """Return so many numbers, four of them with missing values, and three weak categories."""
     rng = np.random.default_rng(0)
-    X, p = common.large_table(1_000_000, rng)
+    X, p = common.large_table(rows, rng, numbers)
     frame = pd.DataFrame(X).add_prefix("x")
     for number, category_count in enumerate((4, 12, 40)):
         codes = rng.integers(category_count, size=len(p))
@@ -37,10 +38,11 @@ def simulated():
     return frame, (rng.random(len(p)) < p).astype(int)
 
 
-def nycflights13(folder):
-    """Return the table without its dates and ids, which LightGBM could not read as we do."""
-    frame, y = common.load(folder, "nycflights13")
-    frame = frame.select_dtypes(exclude=["datetime", "datetimetz"]).drop(columns="tailnum")
+def public(folder, name):
+    """Return a table without its dates and ids, which LightGBM could not read as we do."""
+    frame, y = common.load(folder, name)
+    frame = frame.select_dtypes(exclude=["datetime", "datetimetz"])
+    frame = frame.drop(columns="tailnum", errors="ignore")
     text_columns = frame.select_dtypes(exclude="number").columns
     return frame.astype(dict.fromkeys(text_columns, "category")), y
 
@@ -75,7 +77,9 @@ def matrix_of(frame, features):
     for feature in features:
         column = frame[feature["name"]]
         if feature["kind"] == "category":
-            codes = column.cat.set_categories(feature["levels"]).cat.codes.to_numpy()
+            codes = (
+                column.astype("category").cat.set_categories(feature["levels"]).cat.codes.to_numpy()
+            )
             columns.append(np.where(codes < 0, np.nan, codes).astype(np.float32))
         elif feature["kind"] == "number":
             # rareodds reads a column with missing values as doubles, so LightGBM gets those too.
@@ -108,26 +112,44 @@ def time_catboost(X, y, tree_count):
     return seconds * 1e6 / len(X)
 
 
-def whole_tables(tables):
-    """Time `predict_proba` on whole tables, beside LightGBM and CatBoost."""
-    lightgbm_lines, catboost_lines = [], []
+def time_as_text(learner, X, y):
+    """Return our µs for a row, where the categories are columns of text."""
+    X = X.astype(dict.fromkeys(X.select_dtypes("category"), "str"))
+    model = rareodds.DownsampledClassifier(learner, random_state=0).fit(X, y)
+    (seconds,) = shortest_times(lambda: model.predict_proba(X))
+    return seconds * 1e6 / len(X)
+
+
+def timing_cells(trees, ours, rival):
+    return [trees, f"{ours:.2f}", f"{rival:.2f}", f"{rival / ours:.1f}"]
+
+
+def default_learner(tables):
+    """Time `predict_proba` on each whole table, beside LightGBM."""
+    lines = []
+    learner = rareodds.BoostedTrees(target_encoding=False)
     for table, (X, y) in tables.items():
-        results = {
-            "BoostedTrees": time_table(rareodds.BoostedTrees(target_encoding=False), X, y, X),
-            "LGBMClassifier": time_table(lgb.LGBMClassifier(), X, y, X),
-            "Forest": time_table(
-                rareodds.Forest(100, target_encoding=False), X, y, X[:FOREST_ROWS]
-            ),
-        }
-        for learner, (trees, ours, rival) in results.items():
-            cells = [f"{ours:.2f}", f"{rival:.2f}", f"{rival / ours:.1f}"]
-            lightgbm_lines.append([table, learner, trees, *cells])
-        trees, ours, _ = results["BoostedTrees"]
-        catboost_lines.append([table, trees, f"{ours:.2f}", f"{time_catboost(X, y, trees):.2f}"])
-    header = ["table", "learner", "trees", "rareodds (µs a row)", "LightGBM (µs a row)"]
-    common.print_table([*header, "time ratio"], lightgbm_lines)
-    header = ["table", "trees", "rareodds (µs a row)", "CatBoost (µs a row)"]
-    common.print_table(header, catboost_lines)
+        cells = timing_cells(*time_table(learner, X, y, X))
+        has_categories = X.select_dtypes("category").shape[1] > 0
+        as_text = f"{time_as_text(learner, X, y):.2f}" if has_categories else ""
+        lines.append([table, *cells, as_text])
+    common.print_table(["table", *TIMING_HEADER, "rareodds on text (µs a row)"], lines)
+
+
+def other_learners(table, X, y):
+    """Time the other kinds of trees beside LightGBM, and the default beside CatBoost."""
+    learners = {
+        "Blend": rareodds.Blend(target_encoding=False),
+        "LGBMClassifier": lgb.LGBMClassifier(verbosity=-1),
+        "Forest": rareodds.Forest(100, target_encoding=False),
+    }
+    lines = [
+        [name, *timing_cells(*time_table(learner, X, y, X[:ROWS_FOR_SLOW_MODELS]))]
+        for name, learner in learners.items()
+    ]
+    common.print_table([f"learner, on {table}", *TIMING_HEADER], lines)
+    trees, ours, _ = time_table(rareodds.BoostedTrees(target_encoding=False), X, y, X)
+    print(f"{trees} trees: {ours:.2f} µs a row, and CatBoost {time_catboost(X, y, trees):.2f}\n")
 
 
 def time_single_row(X, y):
@@ -176,9 +198,11 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds the tables")
     folder = parser.parse_args().data
     common.print_machine()
-    tables = {"simulated": simulated(), "nycflights13": nycflights13(folder)}
-    whole_tables(tables)
-    single_rows(tables)
+    tables = {"simulated": simulated(), **{name: public(folder, name) for name in common.TABLES}}
+    default_learner(tables)
+    other_learners("nycflights13", *tables["nycflights13"])
+    forty_columns = simulated(rows=300_000, numbers=37)
+    single_rows({"simulated, 40 columns": forty_columns, "nycflights13": tables["nycflights13"]})
 
 
 if __name__ == "__main__":

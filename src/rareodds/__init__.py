@@ -24,6 +24,7 @@ if _typing.TYPE_CHECKING:
     from rareodds._export.model_file.saving import save as save
     from rareodds._export.onnx.exporting import to_onnx as to_onnx
     from rareodds._export.sql.scoring import to_sql as to_sql
+    from rareodds._learners.builtin.blend.estimator import Blend as Blend
     from rareodds._learners.builtin.boosted import BoostedTrees as BoostedTrees
     from rareodds._learners.builtin.forest import Forest as Forest
     from rareodds._learners.builtin.logistic import Logistic as Logistic
@@ -88,6 +89,7 @@ _MODULE_BY_NAME = {
     "save": "_export.model_file.saving",
     "to_onnx": "_export.onnx.exporting",
     "to_sql": "_export.sql.scoring",
+    "Blend": "_learners.builtin.blend.estimator",
     "BoostedTrees": "_learners.builtin.boosted",
     "Forest": "_learners.builtin.forest",
     "Logistic": "_learners.builtin.logistic",

@@ -22,8 +22,8 @@ LEARNING = "t.csv --target y --drop score,note --param n_estimators=3"
 SCORES = "t.csv --target y --score score"
 
 
-def payments(rows=1500):
-    rng = np.random.default_rng(0)
+def payments(rows=1500, seed=0):
+    rng = np.random.default_rng(seed)
     amount = rng.integers(1, 900, rows)
     columns = {
         "amount": amount,
@@ -38,7 +38,7 @@ def payments(rows=1500):
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("file-findings")
-    payments().drop(columns="score").to_csv(folder / "train.csv", index=False)
+    payments(seed=1).drop(columns="score").to_csv(folder / "train.csv", index=False)
     run("fit", folder / "train.csv", "--target", "y", *QUICK, "--out", folder / "m")
     return folder / "m"
 

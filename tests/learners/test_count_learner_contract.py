@@ -23,6 +23,7 @@ CATBOOST = {"loss_function": "Poisson", "learning_rate": 0.5, "iterations": 15, 
 STOPPING = {"early_stopping_rounds": 3}
 EXPLAINABLE = {
     "boosted": ro.BoostedTrees(n_estimators=30),
+    "blend": ro.Blend(),
     "poisson": ro.Poisson(),
     "lightgbm": lgb.LGBMRegressor(**LIGHTGBM),
     "lightgbm-stopping": lgb.LGBMRegressor(**LIGHTGBM, **STOPPING),
@@ -94,5 +95,5 @@ def test_explanations_speak_of_the_rate():
         ["x0 is 1 (2.8 times the rate)"],
     ]
     assert "log rate" in repr(explanation) and "odds" not in repr(explanation)
-    with pytest.raises(ValueError, match=r"BoostedTrees and Poisson can.*np\.log"):
+    with pytest.raises(ValueError, match=r"BoostedTrees, Blend and Poisson can.*np\.log"):
         ro.explain(fitted("linear"), SEGMENTS)

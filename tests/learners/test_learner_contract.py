@@ -79,6 +79,7 @@ STOPPING = {"early_stopping_rounds": 5, **SMALL}
 LEARNERS = {
     "own": OwnLearner(),
     "boosted": ro.BoostedTrees(),
+    "blend": ro.Blend(max_depth=3),
     "forest": ro.Forest(20, min_samples_leaf=5),
     "own-logistic": ro.Logistic(),
     "lightgbm": lgb.LGBMClassifier(n_estimators=30, learning_rate=0.2, **SMALL),

@@ -30,6 +30,8 @@ class SampleBudget:
 
     keep: float | None = None
     ratio: float | None = None
+    #: Where the size is left to the data, the factor on the usual negatives for each event.
+    multiple: float = 1.0
 
     def __post_init__(self) -> None:
         if self.keep is not None and self.ratio is not None:
@@ -55,14 +57,14 @@ class SampleBudget:
         elif self.ratio is not None:
             wanted = self.ratio * positives
         else:
-            wanted = _default_negatives(positives, available)
+            wanted = _default_negatives(positives, available, self.multiple)
         return int(min(available, max(1, round(wanted))))
 
 
-def _default_negatives(events: int, available: int) -> int:
+def _default_negatives(events: int, available: int, multiple: float) -> int:
     """How many negatives to keep if the user gave no budget."""
     ceiling = max(_MANY_NEGATIVES, _NEGATIVES_PER_EVENT_IF_MANY * events)
-    wanted = max(_MIN_NEGATIVES, min(_NEGATIVES_PER_EVENT * events, ceiling))
+    wanted = max(_MIN_NEGATIVES, round(multiple * min(_NEGATIVES_PER_EVENT * events, ceiling)))
     if events + wanted > _MAX_SAMPLE_SHARE * (events + available):
         return available
     return wanted

@@ -99,6 +99,12 @@ class Column:
             return "datetime"
         return "category"
 
+    @property
+    def has_codes(self) -> bool:
+        """Whether it is a pandas column of categories, which holds a code for each row."""
+        native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
+        return hasattr(native, "factorize") and native.dtype.name == "category"
+
     def stored_as(self) -> str:
         """Say what a column that is read as numbers holds: "boolean", "duration", or else ""."""
         if isinstance(self.values, nw.Series) and self.values.dtype.is_numeric():
@@ -112,6 +118,12 @@ class Column:
     def numbers(self) -> Array:
         """Return the values as numbers, with NaN for what is missing. Durations are seconds."""
         values = self.values
+        if isinstance(values, nw.Series) and _holds_numpy_numbers(native := values.to_native()):
+            # Counting the missing values through pandas would take longer than all the rest.
+            array = native.to_numpy()
+            is_short_float = array.dtype.kind == "f" and array.dtype.itemsize < 8
+            has_missing = is_short_float and np.isnan(array.min(initial=0))
+            return np.asarray(array, float if has_missing else None)
         if isinstance(values, nw.Series) and values.dtype.is_numeric() and values.null_count():
             # Arrow refuses a cast that rounds a large integer, and gives floats with NaN unasked.
             is_arrow_integer = values.dtype.is_integer() and values.implementation.is_pyarrow()
@@ -192,6 +204,12 @@ class Column:
     @property
     def _display_name(self) -> str:
         return f"Column {self.name!r}"
+
+
+def _holds_numpy_numbers(series: Any) -> bool:
+    """Tell whether a library's own series keeps plain numbers in a NumPy array."""
+    dtype = getattr(series, "dtype", None)
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _factorize_pandas(series: Any) -> tuple[Ints, list[Any]]:

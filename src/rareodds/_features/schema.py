@@ -288,9 +288,14 @@ class Schema(Picklable):
         def encode_feature(position: int) -> tuple[list[Array], list[str]]:
             return self.features[position].encode(columns[position])
 
-        # Numbers are read where they lie, so only the other columns are work to share.
-        other_columns = sum(feature.kind != "number" for feature in self.features)
-        if len(columns[0].values) * other_columns <= CELLS_FOR_THREADS:
+        # Numbers are read where they lie, and codes are so quickly looked up that threads would
+        # mostly wait for each other. So only text and dates are work to share, or very long codes.
+        rows = len(columns[0].values)
+        slow_columns = sum(
+            feature.kind != "number" and (rows > CELLS_FOR_THREADS or not column.has_codes)
+            for feature, column in zip(self.features, columns, strict=True)
+        )
+        if rows * slow_columns <= CELLS_FOR_THREADS:
             threads = 1
         encoded = in_parallel(encode_feature, range(len(columns)), threads)
         matrix_columns = []

@@ -303,6 +303,11 @@ class Learner(Protocol):
         """Whether it sets its own level by the rows that don't train, and so needs many of them."""
         return False
 
+    @property
+    def sample_multiple(self) -> float:
+        """How many times the usual number of negatives for each event it gets by default."""
+        return 1.0
+
     def prepared(self, seed: int, n_jobs: int | None) -> "Learner":
         """Check it, and return a copy with this seed and these threads where it has none."""
         return self

@@ -174,11 +174,11 @@ def _to_log_keep_rate(pilot: Pilot, to_pilots: list[Contributions]) -> Contribut
 def unexplainable(learner_name: str, family: FamilyName = "binomial") -> InputError:
     """Return the error for a model whose score can't be taken apart."""
     if family == "poisson":
-        learners, holder = "BoostedTrees and Poisson", "DownsampledRegressor"
+        learners, holder = "BoostedTrees, Blend and Poisson", "DownsampledRegressor"
         predictions = "log rates"
         call = "shap.Explainer(lambda rows: np.log(model.predict(rows)), background)(X)"
     else:
-        learners, holder = "BoostedTrees, Forest and Logistic", "DownsampledClassifier"
+        learners, holder = "BoostedTrees, Blend, Forest and Logistic", "DownsampledClassifier"
         predictions = "probabilities"
         call = (
             "shap.Explainer(lambda rows: model.predict_proba(rows)[:, event], background, "

@@ -18,7 +18,8 @@ _FIT_WORK_OVER_PILOT_WORK = 2
 def draw_sample(source: RowSource, learner: Learner, settings: FitSettings) -> Sample:
     """Keep every event, and exactly as many negatives as the sample budget allows."""
     source.class_counts.refuse_too_few(needs_negatives=source.labels.needs_negatives)
-    settings = replace(settings, needs_many_spare_rows=learner.balances)
+    budget = replace(settings.budget, multiple=learner.sample_multiple)
+    settings = replace(settings, budget=budget, needs_many_spare_rows=learner.balances)
     source.refuse_impossible(learner, settings)
     plan = plan_sample(source, learner, settings)
     settings.progress("drawing the sample")
@@ -48,7 +49,8 @@ def plan_sample(source: RowSource, learner: Learner, settings: FitSettings) -> S
     schema = source.schema(learner, pilot_rows)
     if schema is None:
         return _fall_back(uniform, "X is not a table or a matrix that the pilot can read")
-    pilot_fit = fit_pilot(pilot_rows, schema, counts.positives / counts.rows, settings)
+    ships = learner.keep_rate_handling is KeepRateHandling.PILOT_TERM
+    pilot_fit = fit_pilot(pilot_rows, schema, counts.positives / counts.rows, settings, ships)
     if pilot_fit is None:
         return _fall_back(uniform, _TOO_FEW_EVENTS)
     if not pilot_fit.beats_chance:

@@ -58,6 +58,7 @@ CLASSES = {
     "FittedXGBoostProbabilities": "_learners.adapters.xgboost:FittedXGBoostProbabilities",
     "AveragedLearners": "_learners.average:AveragedLearners",
     "FittedBuiltin": "_learners.builtin.base:FittedBuiltin",
+    "Blend": "_learners.builtin.blend.estimator:Blend",
     "BoostedTrees": "_learners.builtin.boosted:BoostedTrees",
     "Forest": "_learners.builtin.forest:Forest",
     "Logistic": "_learners.builtin.logistic:Logistic",

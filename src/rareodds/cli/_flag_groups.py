@@ -89,10 +89,11 @@ class LearningFlags:
     """The flags that choose the learner and its features."""
 
     model: Annotated[
-        Literal["boost", "forest", "logistic", "poisson"],
+        Literal["boost", "blend", "forest", "logistic", "poisson"],
         flag(
             "--model",
-            "The learner to train. The default is boost. With poisson, the target is a count.",
+            "The learner to train. The default is boost. A blend takes longer, for better "
+            "predictions. With poisson, the target is a count.",
             MODEL,
         ),
     ] = "boost"
@@ -171,19 +172,21 @@ class LearningFlags:
         )
 
     def _build_learner(self) -> Any:
+        from rareodds._learners.builtin.blend.estimator import Blend
         from rareodds._learners.builtin.boosted import BoostedTrees
         from rareodds._learners.builtin.forest import Forest
         from rareodds._learners.builtin.logistic import Logistic
         from rareodds._learners.builtin.poisson import Poisson
         from rareodds._learners.registry import as_learner
 
-        if (self.increasing or self.decreasing) and self.model != "boost":
+        if (self.increasing or self.decreasing) and self.model not in ("boost", "blend"):
             raise InputError(
                 f"--model {self.model} takes no --increasing or --decreasing.",
-                "Drop them, or use --model boost.",
+                "Drop them, or use --model boost or blend.",
             )
         learner_classes = {
             "boost": BoostedTrees,
+            "blend": Blend,
             "forest": Forest,
             "logistic": Logistic,
             "poisson": Poisson,

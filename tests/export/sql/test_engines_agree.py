@@ -101,7 +101,7 @@ def generated(seed):
     k = {name: rng.integers(count, size=6000) for name, count in values.items()}
     y = rng.random(6000) < expit(-2.5 + sum(1.2 * (each % 2 - 0.5) for each in k.values()))
     X = pa.table({n: with_missing_values(KINDS[n](k[n]), rng, rng.choice([0, 0.1])) for n in names})
-    trees = ro.BoostedTrees(10, max_leaf_nodes=12)
+    trees = ro.BoostedTrees(10, max_leaf_nodes=12, l2_regularization=1.0, max_bins=63)
     if seed in COUNT_SEEDS:
         learner = (trees, ro.Poisson())[seed % 2]
         model = ro.DownsampledRegressor(learner, keep=0.7, random_state=seed)
@@ -221,7 +221,9 @@ def test_a_users_lightgbm_keeps_its_own_categories(engine, ordered):
 def test_postgresql_scores_a_table_of_1100_columns(postgres):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.random((1500, 1100))).add_prefix("x")
-    model = ro.BoostedTrees(40, early_stopping=False, random_state=0).fit(X, rng.random(1500) < 0.5)
+    model = ro.BoostedTrees(40, max_leaf_nodes=31, early_stopping=False, random_state=0).fit(
+        X, rng.random(1500) < 0.5
+    )
     assert (model.feature_importances_ > 0).sum() > 1664 - 1100
     columns = ", ".join(f"{value!r}::float8 AS {name}" for name, value in X.iloc[0].items())
     postgres.execute(f"CREATE OR REPLACE TEMPORARY VIEW wide AS SELECT {columns}")

@@ -81,7 +81,8 @@ def test_the_refit_drops_early_stopping_and_keeps_other_callbacks():
 
 @pytest.mark.parametrize(("rows", "rate"), [(50_000, 0.1), (150_000, 0.15), (250_000, 0.2)])
 def test_a_sample_learns_at_the_rate_that_suits_its_table(rows, rate):
-    X, y, _ = simulate(rows, 0)
+    # These are enough events for the trees to have their full size from the start.
+    X, y, _ = simulate(rows, 0, intercept=-4)
 
     def predictions(learning_rate):
         learner = ro.BoostedTrees(3, learning_rate=learning_rate)

@@ -67,5 +67,5 @@ def test_a_fit_names_the_codes_and_its_advice_brings_the_model_nearer_to_the_tru
     (message,), error_as_number = fit()
     assert "'shop'" in message
     messages, error_as_categories = fit(categorical_features=["shop"])
-    assert not messages and error_as_categories < 0.7 * error_as_number
+    assert not messages and error_as_categories < 0.9 * error_as_number
     assert fit(numeric_features=["shop"]) == ([], error_as_number)

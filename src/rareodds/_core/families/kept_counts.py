@@ -20,7 +20,7 @@ from typing import Self
 import numpy as np
 from scipy.special import xlogy
 
-from rareodds._support.types import Bools, Floats
+from rareodds._support.types import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class KeptCounts:
     #: The chance that each row would have been kept, had its count been 0.
     keep_rate: Floats
 
-    def take(self, selection: Bools) -> Self:
-        """Return the rows that this mask marks."""
+    def take(self, selection: Bools | Ints) -> Self:
+        """Return the rows that this mask or these positions select."""
         return type(self)(self.count[selection], self.keep_rate[selection])
 
     def losses(self, log_expected: Floats) -> Floats:

@@ -70,6 +70,7 @@ from rareodds._support.types import Array
 
 #: The estimators that a model file may hold.
 ModelKind = Literal[
+    "Blend",
     "BoostedTrees",
     "Forest",
     "Logistic",

@@ -9,6 +9,7 @@ from rareodds._core.thresholds.rules import Rule, rule_from_dict, rule_to_dict
 from rareodds._export.model_file.stored_learner import StoredEstimator
 from rareodds._learners.adapters.fitted_estimators import last_step
 from rareodds._learners.adapters.label_settings import is_instance_by_name
+from rareodds._learners.builtin.blend.estimator import Blend
 from rareodds._learners.builtin.boosted import BoostedTrees
 from rareodds._learners.builtin.forest import Forest
 from rareodds._learners.builtin.logistic import Logistic
@@ -23,6 +24,7 @@ _CLASSES = {
     "DownsampledClassifier": DownsampledClassifier,
     "DownsampledRegressor": DownsampledRegressor,
     "Calibrator": Calibrator,
+    "Blend": Blend,
     "BoostedTrees": BoostedTrees,
     "Forest": Forest,
     "Logistic": Logistic,

@@ -18,11 +18,11 @@ from rareodds._sampling.pilot import Pilot
 
 #: The learners that a downsampled model in a file may have.
 LearnerKind = Literal[
-    "BoostedTrees", "Forest", "LGBMClassifier", "LGBMRegressor", "Logistic", "Poisson"
+    "Blend", "BoostedTrees", "Forest", "LGBMClassifier", "LGBMRegressor", "Logistic", "Poisson"
 ]
 _LEARNERS_OF_FAMILY = {
-    "binomial": ("BoostedTrees", "Forest", "LGBMClassifier", "Logistic"),
-    "poisson": ("BoostedTrees", "LGBMRegressor", "Poisson"),
+    "binomial": ("Blend", "BoostedTrees", "Forest", "LGBMClassifier", "Logistic"),
+    "poisson": ("Blend", "BoostedTrees", "LGBMRegressor", "Poisson"),
 }
 _LINEAR_LEARNERS = ("Logistic", "Poisson")
 

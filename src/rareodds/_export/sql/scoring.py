@@ -54,9 +54,9 @@ def to_sql(
     Parameters
     ----------
     model : fitted estimator
-        A `Calibrator`, `BoostedTrees`, `Logistic` or `Poisson`, or a `DownsampledClassifier` or
-        `DownsampledRegressor` of those learners or of LightGBM. The query holds all of it:
-        categories, dates, missing values, curve and decision rule.
+        A `Calibrator`, `BoostedTrees`, `Blend`, `Logistic` or `Poisson`, or a
+        `DownsampledClassifier` or `DownsampledRegressor` of those learners or of LightGBM. The
+        query holds all of it: categories, dates, missing values, curve and decision rule.
     dialect : {"duckdb", "postgresql", "spark"}
         The engine that will run the query.
     table : str

@@ -1,1 +1,1 @@
-"""The learners that come with rareodds: `BoostedTrees`, `Forest`, `Logistic` and `Poisson`."""
+"""The built-in learners: `BoostedTrees`, `Blend`, `Forest`, `Logistic` and `Poisson`."""

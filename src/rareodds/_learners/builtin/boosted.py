@@ -4,57 +4,37 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import clone
 
 from rareodds._core import checks
-from rareodds._core.random_numbers import draw_seed
-from rareodds._features.frames import column_names
-from rareodds._features.schema import Schema
+from rareodds._learners.builtin.boosting import (
+    BoostingLearner,
+    BoostingRows,
+    Growth,
+    automatic_patience,
+    automatic_schedule,
+)
 from rareodds._learners.builtin.conventions import check_whole_number
-from rareodds._learners.builtin.encoded import BinnedSplit, EncodedSet
-from rareodds._learners.builtin.monotone import read_directions
-from rareodds._learners.builtin.tree_learner import TreeClassifier, TreeLearner
-from rareodds._learners.protocol import (
-    MAX_EVENTS_FOR_FOLDS,
-    FoldPlan,
-    KeepRateHandling,
-    LearnerFit,
-)
+from rareodds._learners.builtin.encoded import EncodedSet
+from rareodds._learners.builtin.tree_learner import TreeClassifier
+from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, LearnerFit
 from rareodds._learners.trees.ensemble import PortableTrees, TreeEnsemble
-from rareodds._learners.trees.growing import (
-    MAX_LEAF_STEP,
-    EarlyStopping,
-    automatic_feature_share,
-    grow_model,
-    limits_for_strata,
-)
-from rareodds._learners.trees.objectives import Objective
+from rareodds._learners.trees.growing import automatic_feature_share, limits_for_strata
+from rareodds._learners.trees.schedule import MOST_LEAVES
 from rareodds._learners.trees.tree_model import TreeModel
 from rareodds._support.errors import InputError
 from rareodds._support.threads import in_parallel
-from rareodds._support.types import Bools
 
-# Where early stopping has no rows to go by, more trees than this would mostly fit noise.
-_MAX_TREES_WITHOUT_STOPPING = 100
-# The automatic patience is this over the learning rate, since smaller steps need more trees.
-_PATIENCE_TIMES_RATE = 1.5
-# With less patience, one or two unlucky trees would end the training.
-_MIN_PATIENCE = 5
-# A tree must lower the loss by this share of what it was at first. Otherwise, where the classes are
-# separable, the loss would creep down for ever.
-_MIN_RELATIVE_GAIN = 1e-5
-
-# A learning rate of 0.2 needs about a third fewer trees than 0.1, for a few thousandths of the log
-# loss. That pays where the trees are slow to grow, or have a large table to score. Each of these
-# gives the rate at two numbers of rows, between which it rises evenly.
-_RATE_BY_TRAINING_ROWS = {15_000: 0.1, 25_000: 0.15}
-_RATE_BY_TABLE_ROWS = {100_000: 0.1, 200_000: 0.2}
-
-# The bins of each feature, on all but wide tables.
-_USUAL_BINS = 63
-# The gradients of this many rows take about a megabyte, and so fit the processor's cache.
-_MAX_CACHED_ROWS = 150_000
+# The bins of each feature, on all but wide tables. Finer bins lowered the log loss of the tuning
+# tables with few events by up to 3%, and only slowed the others.
+_BINS_FOR_FEW_EVENTS = 127
+_BINS_FOR_MANY_EVENTS = 63
+# The parameters that may be left to the schedule, with LightGBM's name for each.
+_SCHEDULED = {
+    "max_leaf_nodes": "num_leaves",
+    "l2_regularization": "lambda_l2",
+    "learning_rate": "learning_rate",
+}
 
 # Where one forward split is all there is, bagging gives few events the steadiness of four folds.
 _BAGGED_MODELS = 4
@@ -71,22 +51,23 @@ class BoostedTrees(TreeClassifier):
     n_estimators : int
         The most trees to grow.
     learning_rate : float or "auto"
-        The factor by which each tree's step is shrunk. "auto" is 0.1 up to 15,000 rows and 0.15
-        from 25,000. It is 0.2 for a table of 200,000 rows or more, and for any sample of it.
-    max_leaf_nodes : int
-        The most leaves that a tree may have.
+        The factor by which each tree's step is shrunk. "auto" lies between 0.1 and 0.25. It is
+        higher for large tables, and while the trees are small.
+    max_leaf_nodes : int or "auto"
+        The most leaves that a tree may have. "auto" is 31 from 2,000 events. With fewer, the first
+        trees have as few as 8, and later ones more as the training loss falls.
     max_depth : int, optional
         The most splits on the way to a leaf. None sets no limit.
     min_samples_leaf : int
         The fewest training rows that a leaf may hold. It is lowered for a short table of counts
         whose mean is above 1.
-    l2_regularization : float
-        The penalty on leaf values.
+    l2_regularization : float or "auto"
+        The penalty on leaf values. "auto" is 1, and up to 5 for the first trees on few events.
     max_features : int, float, "sqrt", "log2", None or "auto"
         The features that each tree may use. "auto" is 70%, and less beyond 170 features.
     max_bins : int or "auto"
-        The most bins that a feature's values are sorted into. "auto" is 63, and down to 15 on wide
-        tables.
+        The most bins that a feature's values are sorted into. "auto" is 127 up to 3,000 events, and
+        else 63. It is as low as 15 on wide tables.
     early_stopping : bool
         Whether to stop when the log loss of held-out rows no longer falls. Without it, all rows are
         trained on. So they are if a class has fewer than 10 rows, and then at most 100 trees grow.
@@ -148,10 +129,10 @@ class BoostedTrees(TreeClassifier):
         n_estimators: int = 2000,
         *,
         learning_rate: float | str = "auto",
-        max_leaf_nodes: int = 31,
+        max_leaf_nodes: int | str = "auto",
         max_depth: int | None = None,
         min_samples_leaf: int = 10,
-        l2_regularization: float = 1.0,
+        l2_regularization: float | str = "auto",
         max_features: float | str | None = "auto",
         max_bins: int | str = "auto",
         early_stopping: bool = True,
@@ -188,11 +169,8 @@ class BoostedTrees(TreeClassifier):
         return BoostedTreesLearner(self)
 
 
-class BoostedTreesLearner(TreeLearner):
+class BoostedTreesLearner(BoostingLearner):
     """Grows `BoostedTrees`."""
-
-    families = ("binomial", "poisson")
-    keep_rate_handling = KeepRateHandling.OFFSETS
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:
@@ -201,32 +179,17 @@ class BoostedTreesLearner(TreeLearner):
     def check_parameters(self) -> None:
         super().check_parameters()
         estimator = self.estimator
+        check_whole_number(estimator, "n_estimators", minimum=1)
+        check_whole_number(estimator, "max_leaf_nodes", minimum=2, also_allowed=("auto",))
+        check_whole_number(estimator, "min_samples_leaf", minimum=1)
         check_whole_number(estimator, "n_iter_no_change", minimum=1, also_allowed=("auto",))
         if estimator.learning_rate != "auto":
             checks.positive(estimator.learning_rate, "learning_rate")
         penalty = estimator.l2_regularization
-        if not (checks.is_number(penalty) and penalty >= 0):
-            raise InputError(f"l2_regularization can't be {penalty!r}.", "Give 0 or more.")
-
-    def schema(self, X: Any, y: Bools | None = None) -> Schema:
-        schema = super().schema(X)
-        # The constraints are checked this early so that no pilot is trained in vain.
-        read_directions(self.estimator.monotonic_cst, column_names(X) or schema.names, schema)
-        return schema
-
-    def columns_asked_for(self, X: Any, schema: Schema) -> set[str]:
-        columns = column_names(X) or schema.names
-        constrained = read_directions(self.estimator.monotonic_cst, columns, schema)
-        return super().columns_asked_for(X, schema) | set(constrained)
-
-    def directions(self, encoded: EncodedSet) -> list[int]:
-        by_name = read_directions(self.estimator.monotonic_cst, encoded.columns, encoded.schema)
-        return [by_name.get(feature.name, 0) for feature, _ in encoded.schema.matrix_columns]
-
-    def folds(self, usual: FoldPlan) -> FoldPlan:
-        # Two models side by side take little longer than one does on two threads.
-        count = max(usual.count, 2)
-        return replace(usual, count=count, seed=draw_seed(self.estimator.random_state))
+        if penalty != "auto" and not (checks.is_number(penalty) and penalty >= 0):
+            raise InputError(
+                f"l2_regularization can't be {penalty!r}.", 'Give 0 or more, or "auto".'
+            )
 
     def stopped_at(self, fit: LearnerFit) -> int | None:
         trees = fit.fitted.portable(None)
@@ -238,83 +201,62 @@ class BoostedTreesLearner(TreeLearner):
         estimator = clone(self.estimator).set_params(n_estimators=count, early_stopping=False)
         return self.with_estimator(estimator)
 
-    def standalone_folds(self) -> tuple[int, float]:
+    def standalone_folds(self, events: int) -> tuple[int, float]:
         share = checks.share(self.estimator.validation_fraction, "validation_fraction")
         if not self.estimator.early_stopping:
             share = 0.0
         return 1, share
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
-        params = params | self._boosting_params(encoded)
-        params |= limits_for_strata(params, len(encoded.y), encoded.worth_of_row)
-        objective = encoded.objective
-        intercept = objective.best_intercept()
-        splits = encoded.binned_splits(params, encoded.y, init_score=objective.offset + intercept)
-        min_gain = _MIN_RELATIVE_GAIN * objective.loss_without_trees()
+        growth = self._growth(encoded, params)
+        params = growth.params
+        rows = BoostingRows.of(encoded, params)
 
-        member_of_model = list(range(len(splits)))
-        rarer_class_rows = min(encoded.y.sum(), (~encoded.y).sum())
+        member_of_model = list(range(len(rows.splits)))
         ships_forward_member = encoded.in_time and not (
             encoded.has_folds_in_time or encoded.is_trial
         )
-        if ships_forward_member and rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
+        if ships_forward_member and encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
             member_of_model *= _BAGGED_MODELS
-            params |= _BAGGING_PARAMS
+            params = params | _BAGGING_PARAMS
         threads = params["num_threads"]
         threads_per_model = max(1, threads // len(member_of_model))
 
         def grow_numbered(number: int) -> TreeModel:
-            model_params = params | {
-                "seed": params["seed"] + number,
-                "num_threads": threads_per_model,
-            }
-            return self._boost(model_params, splits[member_of_model[number]], objective, min_gain)
+            own_params = {"seed": params["seed"] + number, "num_threads": threads_per_model}
+            return rows.boost(member_of_model[number], replace(growth, params=params | own_params))
 
         models = in_parallel(grow_numbered, range(len(member_of_model)), threads)
-        return TreeEnsemble(models, member_of_model, intercept=intercept)
+        return TreeEnsemble(models, member_of_model, intercept=rows.intercept)
 
-    def _boost(
-        self, params: dict[str, Any], split: BinnedSplit, objective: Objective, min_gain: float
-    ) -> TreeModel:
-        """Grow one model, and stop it early if that is wanted and there are rows to judge by."""
-        params = params | objective.lightgbm_params(split.sides.train)
-        max_trees = self.estimator.n_estimators
-        if not self.estimator.early_stopping:
-            return grow_model(params, split.train, max_trees)
-        if split.held_out is None:
-            return grow_model(params, split.train, min(max_trees, _MAX_TREES_WITHOUT_STOPPING))
-        patience = self.estimator.n_iter_no_change
-        if patience == "auto":
-            patience = max(_MIN_PATIENCE, round(_PATIENCE_TIMES_RATE / params["learning_rate"]))
-        metric = objective.metric(split.sides.held)
-        stopping = EarlyStopping(split.held_out, int(patience), min_gain, metric)
-        return grow_model(params, split.train, max_trees, stopping)
-
-    def _boosting_params(self, encoded: EncodedSet) -> dict[str, Any]:
+    def _growth(self, encoded: EncodedSet, shared_params: dict[str, Any]) -> Growth:
+        """Return how the estimator's parameters have each model grown."""
         estimator = self.estimator
         row_count, width = encoded.shape
-        learning_rate = estimator.learning_rate
-        if learning_rate == "auto":
-            learning_rate = max(
-                _rate_at(row_count, _RATE_BY_TRAINING_ROWS),
-                _rate_at(encoded.table_rows, _RATE_BY_TABLE_ROWS),
-            )
+        values = {name: getattr(estimator, own) for own, name in _SCHEDULED.items()}
+        given = {name: value for name, value in values.items() if value != "auto"}
+        schedule = automatic_schedule(encoded, values.keys() - given.keys())
         if estimator.max_features == "auto":
             feature_share = automatic_feature_share(width)
         else:
             feature_share = self.feature_share(width)
-        # Columns that fit the processor's cache are quicker taken one by one.
-        by_columns = row_count <= _MAX_CACHED_ROWS
-        return {
-            "learning_rate": float(learning_rate),
-            "lambda_l2": estimator.l2_regularization,
-            "max_delta_step": MAX_LEAF_STEP,
+        has_few_events = encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS
+        bins = _BINS_FOR_FEW_EVENTS if has_few_events else _BINS_FOR_MANY_EVENTS
+        params = {
+            **shared_params,
+            **self.boosting_params(encoded, bins),
+            **given,
+            **self.size_limits(given.get("num_leaves", MOST_LEAVES), estimator.min_samples_leaf),
             "feature_fraction": feature_share,
-            "max_bin": self.bin_count(width, _USUAL_BINS),
-            "force_row_wise": not by_columns,
-            "force_col_wise": by_columns,
         }
+        params |= limits_for_strata(params, row_count, encoded.worth_of_row)
 
-
-def _rate_at(row_count: int, rate_by_rows: dict[int, float]) -> float:
-    return float(np.interp(row_count, list(rate_by_rows), list(rate_by_rows.values())))
+        patience = estimator.n_iter_no_change
+        if patience == "auto":
+            patience = automatic_patience((params | schedule.params_at(1.0))["learning_rate"])
+        return Growth(
+            params=params,
+            max_trees=estimator.n_estimators,
+            patience=int(patience) if estimator.early_stopping else None,
+            schedule=schedule,
+        )

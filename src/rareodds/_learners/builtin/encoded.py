@@ -117,6 +117,11 @@ class EncodedSet:
         """The numbers of rows that train, and of matrix columns."""
         return len(self.training_rows), self.matrix.shape[1]
 
+    @property
+    def rarer_class_rows(self) -> int:
+        """The number of rows that train and are of the class that has fewer."""
+        return int(min(self.y.sum(), (~self.y).sum()))
+
     def rows_for(self, member: int | None, index: Ints) -> Any:
         """Return some rows with no trace of their own labels in their target encoding.
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from rareodds._core.random_numbers import draw_seed
+from rareodds._learners.builtin.conventions import check_whole_number
 from rareodds._learners.builtin.encoded import EncodedSet
 from rareodds._learners.builtin.tree_learner import TreeClassifier, TreeLearner
 from rareodds._learners.protocol import FoldPlan, KeepRateHandling
@@ -151,20 +152,30 @@ class ForestLearner(TreeLearner):
     def accepts(cls, estimator: Any) -> bool:
         return isinstance(estimator, Forest)
 
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        check_whole_number(self.estimator, "n_estimators", minimum=1)
+        check_whole_number(self.estimator, "max_leaf_nodes", minimum=2)
+        check_whole_number(self.estimator, "min_samples_leaf", minimum=1)
+
     def folds(self, usual: FoldPlan) -> FoldPlan:
-        count, share = self.standalone_folds()
         seed = draw_seed(self.estimator.random_state)
         # Each member needs a tree.
-        return FoldPlan(count, share, seed, most=self.estimator.n_estimators)
+        return FoldPlan(self._sub_forests, _HELD_OUT_SHARE, seed, most=self.estimator.n_estimators)
 
-    def standalone_folds(self) -> tuple[int, float]:
-        return min(_SUB_FORESTS, self.estimator.n_estimators), _HELD_OUT_SHARE
+    def standalone_folds(self, events: int) -> tuple[int, float]:
+        return self._sub_forests, _HELD_OUT_SHARE
+
+    @property
+    def _sub_forests(self) -> int:
+        return int(min(_SUB_FORESTS, self.estimator.n_estimators))
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
         row_count, width = encoded.shape
         params = {
             **params,
             **_FOREST_PARAMS,
+            **self.size_limits(self.estimator.max_leaf_nodes, self.estimator.min_samples_leaf),
             "feature_fraction_bynode": self.feature_share(width),
             "max_bin": self.bin_count(width, _USUAL_BINS),
         }

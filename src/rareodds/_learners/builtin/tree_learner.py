@@ -1,4 +1,4 @@
-"""What `BoostedTrees` and `Forest` share, as classifiers and as learners."""
+"""What `BoostedTrees`, `Blend` and `Forest` share, as classifiers and as learners."""
 
 import math
 import time
@@ -51,17 +51,23 @@ class TreeLearner(BuiltinLearner):
         return bool(self.estimator.target_encoding)
 
     def fit(self, training: TrainingSet) -> LearnerFit:
-        labels, schema = training.labels, training.schema
-        assert schema is not None
         start = time.perf_counter()
         encoded = EncodedSet.of(training)
         encoding_seconds = time.perf_counter() - start
-        trees = self._fit_encoded(encoded, labels.sign)
+        ensemble = self.grow(encoded, self.shared_params(encoded, training.labels.sign))
         growing_seconds = time.perf_counter() - start - encoding_seconds
         # A forest's models are parts of one whole, but each boosted model is a whole.
-        if not trees.ensemble.forest:
-            growing_seconds /= len(trees.ensemble.models)
+        if not ensemble.forest:
+            growing_seconds /= len(ensemble.models)
+        return self.as_fit(training, encoded, ensemble, encoding_seconds + growing_seconds)
 
+    def as_fit(
+        self, training: TrainingSet, encoded: EncodedSet, grown: TreeEnsemble, seconds_of_one: float
+    ) -> LearnerFit:
+        """Return the members and the fitted learner that these trees make."""
+        labels, schema = training.labels, training.schema
+        assert schema is not None
+        trees = PortableTrees(grown, encoded.schema)
         threads = count_threads(self.estimator.n_jobs)
 
         def scoring_function(ensemble: TreeEnsemble, member: int | None) -> Member:
@@ -82,7 +88,7 @@ class TreeLearner(BuiltinLearner):
             without_own_labels=None
             if training.encoding_counts is None
             else scoring_function(trees.ensemble, None),
-            seconds_of_one=encoding_seconds + growing_seconds,
+            seconds_of_one=seconds_of_one,
             findings=self.findings_about_features(training.X, schema),
         )
 
@@ -112,42 +118,49 @@ class TreeLearner(BuiltinLearner):
             population_weight=rows.weight,
             encoding_counts=counts,
         )
-        return self._fit_encoded(EncodedSet.of(training), constraint_sign=1).in_order(schema.names)
+        encoded = EncodedSet.of(training)
+        ensemble = self.grow(encoded, self.shared_params(encoded, constraint_sign=1))
+        return PortableTrees(ensemble, encoded.schema).in_order(schema.names)
 
     def standalone_splits(self, rows: Rows, labels: Labels, seed: int) -> list[Split]:
         """Return the splits of a bare learner. With too few rows there are none."""
-        count, share = self.standalone_folds()
         rarer_class_rows = min(rows.positives, len(rows) - rows.positives)
+        count, share = self.standalone_folds(rarer_class_rows)
         if rarer_class_rows * share < _MIN_HELD_OUT_PER_CLASS:
             return []
         # The splits then don't depend on which class is the event.
         by_second_class = replace(rows, y=rows.y == labels.index)
         return random_splits(by_second_class, count, share, generator(seed, "folds"))
 
-    def _fit_encoded(self, encoded: EncodedSet, constraint_sign: int) -> PortableTrees:
-        """Grow the trees. `constraint_sign` is -1 if the constraints are on the first class."""
+    def shared_params(self, encoded: EncodedSet, constraint_sign: int) -> dict[str, Any]:
+        """Return the LightGBM parameters that any kind of trees has.
+
+        `constraint_sign` is -1 if the constraints are on the first class.
+        """
         estimator = self.estimator
-        full_depth = min(estimator.max_depth or _MAX_FULL_DEPTH, _MAX_FULL_DEPTH)
         params = {
             **COMMON_PARAMS,
             "seed": draw_seed(estimator.random_state) % _SEED_LIMIT,
-            "num_leaves": min(estimator.max_leaf_nodes, 2**full_depth),
             "max_depth": estimator.max_depth or _UNLIMITED_DEPTH,
-            "min_data_in_leaf": estimator.min_samples_leaf,
             "num_threads": count_threads(estimator.n_jobs),
         }
         directions = self.directions(encoded)
         if any(directions):
             params["monotone_constraints"] = [constraint_sign * sign for sign in directions]
-        return PortableTrees(self.grow(encoded, params), encoded.schema)
+        return params
+
+    def size_limits(self, most_leaves: int, least_rows_of_leaf: int) -> dict[str, int]:
+        """Return these limits for LightGBM, with no more leaves than the depth allows."""
+        full_depth = min(self.estimator.max_depth or _MAX_FULL_DEPTH, _MAX_FULL_DEPTH)
+        return {
+            "num_leaves": min(most_leaves, 2**full_depth),
+            "min_data_in_leaf": least_rows_of_leaf,
+        }
 
     def check_parameters(self) -> None:
         """Refuse a parameter that LightGBM would misread."""
         estimator = self.estimator
-        check_whole_number(estimator, "n_estimators", minimum=1)
         check_whole_number(estimator, "max_depth", minimum=1, also_allowed=(None,))
-        check_whole_number(estimator, "max_leaf_nodes", minimum=2)
-        check_whole_number(estimator, "min_samples_leaf", minimum=1)
         check_whole_number(estimator, "max_bins", minimum=2, also_allowed=("auto",))
         if estimator.target_encoding not in (True, False):
             raise InputError(
@@ -181,7 +194,7 @@ class TreeLearner(BuiltinLearner):
         """Return, for each matrix column, 1 if the score must rise with it, -1 if fall, or 0."""
         return []
 
-    def standalone_folds(self) -> tuple[int, float]:
+    def standalone_folds(self, events: int) -> tuple[int, float]:
         """Return how many splits a bare learner makes, and the share that each holds out."""
         raise NotImplementedError
 

@@ -1,6 +1,7 @@
 """What the built-in learners and the pilot share when they grow trees with LightGBM."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -34,8 +35,8 @@ COMMON_PARAMS = {
 #: enormous Newton step.
 MAX_LEAF_STEP = 2.0
 
-# The share of the features that a boosted tree may use, on all but wide tables.
-_USUAL_FEATURE_SHARE = 0.7
+#: The share of the features that a boosted tree may use, on all but wide tables.
+USUAL_FEATURE_SHARE = 0.7
 # On a wide table it may use about this many, since its time grows with their number.
 _WIDE_FEATURE_COUNT = 120
 # However wide the table is, it may use this share.
@@ -59,7 +60,7 @@ class EarlyStopping:
 
 def automatic_feature_share(width: int) -> float:
     """Return the share of a matrix's columns that each boosted tree may use."""
-    return min(_USUAL_FEATURE_SHARE, max(_WIDE_FEATURE_COUNT / width, _MIN_FEATURE_SHARE))
+    return min(USUAL_FEATURE_SHARE, max(_WIDE_FEATURE_COUNT / width, _MIN_FEATURE_SHARE))
 
 
 def limits_for_strata(params: dict[str, Any], rows: int, worth_of_row: float) -> dict[str, int]:
@@ -110,15 +111,16 @@ def grow_model(
     dataset: "lgb.Dataset",
     max_trees: int,
     stopping: EarlyStopping | None = None,
+    further_callbacks: Sequence[Callable[[Any], None]] = (),
 ) -> TreeModel:
     """Train one LightGBM model."""
     import lightgbm as lgb
 
     if callable(params["objective"]) and not _has_column_that_varies(dataset):
         # LightGBM refuses such rows under a loss of our own. Any loss gives a single leaf of 0.
-        params, stopping = params | {"objective": "regression"}, None
+        params, stopping, further_callbacks = params | {"objective": "regression"}, None, ()
 
-    callbacks: list[Any] = [stop_if_interrupted]
+    callbacks: list[Any] = [stop_if_interrupted, *further_callbacks]
     valid_sets = None
     if stopping is not None:
         valid_sets = [stopping.held_out]

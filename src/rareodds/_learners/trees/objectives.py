@@ -6,11 +6,12 @@ from typing import Any, Protocol
 
 import numpy as np
 from scipy.optimize import brentq
+from scipy.special import expit
 
 from rareodds._core.families.kept_counts import KeptCounts
 from rareodds._core.metrics.estimates import entropy
 from rareodds._learners.offsets import starting_intercept
-from rareodds._support.types import Bools, Floats
+from rareodds._support.types import Bools, Floats, Ints
 
 #: A loss as LightGBM's ``feval`` takes it.
 Metric = Callable[[Floats, Any], tuple[str, float, bool]]
@@ -23,6 +24,19 @@ class Objective(Protocol):
     def offset(self) -> Floats:
         """What is known of each row's score before any tree."""
 
+    @property
+    def weight(self) -> Floats | None:
+        """How many times each row counts."""
+
+    def losses(self, score: Floats) -> Floats:
+        """Return each row's loss at these scores, before its weight."""
+
+    def slopes(self, score: Floats) -> Floats:
+        """Return the derivatives of those losses."""
+
+    def take(self, rows: Ints) -> "Objective":
+        """Return the loss of the rows at these positions, which may repeat."""
+
     def best_intercept(self) -> float:
         """Return the constant that, added to the offsets, gives the lowest loss."""
 
@@ -33,7 +47,7 @@ class Objective(Protocol):
         """Return the parameters under which LightGBM learns from these rows."""
 
     def metric(self, rows: Bools) -> Metric | None:
-        """Return the loss of these held-out rows, unless LightGBM works it out itself."""
+        """Return the loss of these rows, unless LightGBM works it out itself."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,16 @@ class LogLoss:
     y: Bools
     weight: Floats | None
     offset: Floats
+
+    def losses(self, score: Floats) -> Floats:
+        return np.asarray(np.logaddexp(0, score) - self.y * score)
+
+    def slopes(self, score: Floats) -> Floats:
+        return np.asarray(expit(score) - self.y)
+
+    def take(self, rows: Ints) -> "LogLoss":
+        weight = None if self.weight is None else self.weight[rows]
+        return LogLoss(self.y[rows], weight, self.offset[rows])
 
     def best_intercept(self) -> float:
         return starting_intercept(self.y, self.offset, self.weight)
@@ -65,9 +89,18 @@ class KeptCountsLoss:
     weight: Floats
     offset: Floats
 
+    def losses(self, score: Floats) -> Floats:
+        return self.kept.losses(score)
+
+    def slopes(self, score: Floats) -> Floats:
+        return self.kept.derivatives(score)[0]
+
+    def take(self, rows: Ints) -> "KeptCountsLoss":
+        return KeptCountsLoss(self.kept.take(rows), self.weight[rows], self.offset[rows])
+
     def best_intercept(self) -> float:
         def gradient(intercept: float) -> float:
-            return float(np.sum(self.weight * self.kept.derivatives(self.offset + intercept)[0]))
+            return float(np.sum(self.weight * self.slopes(self.offset + intercept)))
 
         # At the first of these the rows expect fewer events than they have, however few zeros were
         # kept. At the second, each of them expects more.

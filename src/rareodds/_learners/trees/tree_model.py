@@ -12,7 +12,7 @@ from scipy.special import expit
 from rareodds._learners.trees.native_text import native_text, validate_header
 from rareodds._learners.trees.parsing import Fields, count_features, parse_header, parse_trees
 from rareodds._learners.trees.plain_trees import PlainTrees
-from rareodds._learners.trees.renumbering import with_columns_moved
+from rareodds._learners.trees.rewriting import with_columns_moved, with_output_scaled
 from rareodds._support.pickling import Picklable
 from rareodds._support.types import Floats
 
@@ -50,6 +50,10 @@ class TreeModel(Picklable):
         # This fills the cache of `trees`, since a forest's text is slow to parse a second time.
         vars(moved)["trees"] = replace(self.trees, feature=np.array(positions)[self.trees.feature])
         return moved
+
+    def scaled(self, factor: float) -> "TreeModel":
+        """Return the same trees with each leaf's value times `factor`."""
+        return TreeModel(with_output_scaled(self.text, factor))
 
     def validate(self, width: int, raw: bool) -> None:
         """Raise a ValueError unless it is a sound model of `width` matrix columns.

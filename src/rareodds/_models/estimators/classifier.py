@@ -21,8 +21,8 @@ class DownsampledClassifier(ClassifierMixin, DownsampledEstimator, ThresholdHold
     Parameters
     ----------
     estimator : classifier, optional
-        The learner: `BoostedTrees` by default, `Forest`, `Logistic`, or any unfitted scikit-learn
-        classifier.
+        The learner: `BoostedTrees` by default, `Blend`, `Forest`, `Logistic`, or any unfitted
+        scikit-learn classifier.
     keep : float, optional
         The share of the negatives to keep.
     ratio : float, optional

@@ -27,7 +27,7 @@ class DownsampledRegressor(RegressorMixin, DownsampledEstimator):
     Parameters
     ----------
     estimator : learner, optional
-        `BoostedTrees` by default, `Poisson`, or an unfitted regressor with a Poisson loss.
+        `BoostedTrees` by default, `Blend`, `Poisson`, or an unfitted regressor with a Poisson loss.
     keep : float, optional
         The share of the zeros to keep.
     ratio : float, optional

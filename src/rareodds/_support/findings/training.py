@@ -57,6 +57,14 @@ WEIGHTED_SAMPLE = Entry(
     remedy="Nothing need be done.",
 )
 
+BLEND_WEIGHTS = Entry(
+    code="blend_weights",
+    severity="info",
+    raised_when="The learner is a [`Blend`](blend.md).",
+    message="The blend keeps {kept} of its {kinds} kinds of trees, with these weights: {shares}.",
+    remedy="Nothing need be done.",
+)
+
 DISTORTED_IMPORTANCES = Entry(
     code="distorted_importances",
     severity="info",

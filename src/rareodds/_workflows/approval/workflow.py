@@ -95,7 +95,7 @@ def model_report(
 
     Parameters
     ----------
-    model : DownsampledClassifier, DownsampledRegressor, BoostedTrees, Forest, Logistic or Poisson
+    model : DownsampledClassifier, DownsampledRegressor, or a built-in learner by itself
         Fitted, or loaded.
     X : table or array, optional
         Rows that the model has not seen.

@@ -214,8 +214,8 @@ def explain(model: Any, X: Any, *, titles: Mapping[str, str | int] | None = None
     Parameters
     ----------
     model : fitted estimator
-        `BoostedTrees`, `Forest`, `Logistic` or `Poisson`. Or a `DownsampledClassifier` or a
-        `DownsampledRegressor` of one of those, or of LightGBM, XGBoost or CatBoost.
+        `BoostedTrees`, `Blend`, `Forest`, `Logistic` or `Poisson`. Or a `DownsampledClassifier` or
+        a `DownsampledRegressor` of one of those, or of LightGBM, XGBoost or CatBoost.
     X : table, array or records
         Whatever its ``predict`` takes.
     titles : mapping, optional

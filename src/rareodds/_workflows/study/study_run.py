@@ -83,7 +83,7 @@ class StudyRun(ABC, Generic[_Variant]):
 
     def choose_budget(self) -> None:
         """Make sure that there is a sample to study, even where none would be drawn by default."""
-        budget = self.settings.budget
+        budget = replace(self.settings.budget, multiple=self.learner.sample_multiple)
         events, negatives = self.split.training_class_counts()
         if not budget.automatic or budget.negatives(events, negatives) < negatives:
             return

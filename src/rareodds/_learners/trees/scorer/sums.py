@@ -29,6 +29,8 @@ _MAX_ROWS_TO_WALK = 24
 _MAX_SPLITS_TO_SWEEP = 8000
 # The numbers that a thread holds at once, which then stay in the processor's second cache.
 _CACHED_NUMBERS = 1 << 16
+# Python copies separate columns one by one, and a shorter copy than this is mostly overhead.
+_MIN_ROWS_OF_COPY = 8 * BLOCK_ROWS
 # The most rows that a sweeping thread takes at a time.
 _MAX_TASK_ROWS = 32 * BLOCK_ROWS
 
@@ -134,7 +136,10 @@ class TreeSums:
         """Copy the columns that the trees use into a buffer, some rows at a time, and sweep it."""
         kernels = load_kernels()
         used_columns = self._used_columns
-        rows_at_once = min(_CACHED_NUMBERS // len(used_columns), block.stop - block.start)
+        rows_at_once = _CACHED_NUMBERS // len(used_columns)
+        if isinstance(rows, list):
+            rows_at_once = max(rows_at_once, _MIN_ROWS_OF_COPY)
+        rows_at_once = min(rows_at_once, block.stop - block.start)
         buffer_rows = BLOCK_ROWS * max(1, rows_at_once // BLOCK_ROWS)
         buffer = np.zeros((len(used_columns), buffer_rows))
         sums = []
