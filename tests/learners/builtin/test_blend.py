@@ -163,3 +163,20 @@ def test_the_command_fits_a_blend_of_counts():
     predicted = ro.load("model.rareodds").predict(policies)
     assert predicted @ policies["years"] == pytest.approx(claims.sum(), rel=0.1)
     assert np.corrcoef(predicted, rate)[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("events", [5, 11])
+def test_a_handful_of_events_keep_their_base_rate(events):
+    y = np.arange(1500) < events
+    p = ro.Blend(random_state=0).fit(X[:1500], y).predict_proba(FRESH)[:, 1]
+    assert p.mean() == pytest.approx(y.mean(), rel=0.3)
+
+
+def test_the_unit_of_the_rows_weights_does_not_move_the_kinds_weights():
+    rng = np.random.default_rng(0)
+    margins, y, weight = rng.normal(size=(2, 200)), rng.random(200) < 0.2, rng.random(200)
+    light, heavy = (
+        fit_weights(margins, LogLoss(y, unit * weight, np.zeros(200)), start=-1.0)[0]
+        for unit in (1, 1000)
+    )
+    assert light == pytest.approx(heavy, abs=1e-4)

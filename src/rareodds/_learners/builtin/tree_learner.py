@@ -31,8 +31,8 @@ _SEED_LIMIT = 2**31 - 1000
 _MAX_FULL_DEPTH = 17
 # What LightGBM takes for no limit on the depth.
 _UNLIMITED_DEPTH = -1
-# A bare learner holds rows out only if that gives it this many of each class.
-_MIN_HELD_OUT_PER_CLASS = 2
+#: A bare learner holds rows out only if that gives it this many of each class.
+MIN_HELD_OUT_PER_CLASS = 2
 # A split costs time in proportion to the bins of all features, so they share about this many.
 _TOTAL_BINS = 12_000
 # However wide the table is, each feature gets this many.
@@ -126,7 +126,7 @@ class TreeLearner(BuiltinLearner):
         """Return the splits of a bare learner. With too few rows there are none."""
         rarer_class_rows = min(rows.positives, len(rows) - rows.positives)
         count, share = self.standalone_folds(rarer_class_rows)
-        if rarer_class_rows * share < _MIN_HELD_OUT_PER_CLASS:
+        if rarer_class_rows * share < MIN_HELD_OUT_PER_CLASS:
             return []
         # The splits then don't depend on which class is the event.
         by_second_class = replace(rows, y=rows.y == labels.index)

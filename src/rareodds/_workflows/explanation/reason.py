@@ -96,7 +96,7 @@ def _factor_text(factor: float) -> str:
     """Write a factor, with more decimals the nearer it is to 1."""
     if factor > _LARGEST_FACTOR_SHOWN:
         return f"over {_LARGEST_FACTOR_SHOWN:,}"
-    if factor >= 10:
+    if round(factor, 1) >= 10:
         return f"{factor:.0f}"
     if factor >= 1.5:
         return f"{factor:.1f}"

@@ -17,8 +17,8 @@ class Blend(TreeClassifier):
     Parameters
     ----------
     max_seconds : float, optional
-        About how long the trees may take to grow. The first kind is always finished, which takes
-        as long as `BoostedTrees` does. With a limit, the model depends on the machine's speed.
+        About how long the trees may take to grow. It never cuts the quickest kind short, which
+        takes as long as `BoostedTrees`. With a limit, the model depends on the machine's speed.
     max_depth : int, optional
         The most splits on the way to a leaf. None sets no limit.
     max_bins : int or "auto"

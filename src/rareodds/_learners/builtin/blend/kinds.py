@@ -36,7 +36,7 @@ class Kind:
         }
 
 
-#: The trees of `BoostedTrees`. They are quick, and are grown whatever the budget of seconds is.
+#: The trees of `BoostedTrees`. They are quick, and no budget of seconds cuts them short.
 QUICK = Kind(name="quick", learning_rate=None, share_of_tree=USUAL_FEATURE_SHARE)
 
 #: Each of these lowered the blend's log loss on some tuning table. They are tried in this order,

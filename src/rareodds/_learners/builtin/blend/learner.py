@@ -15,6 +15,7 @@ from rareodds._learners.builtin.boosting import (
     automatic_schedule,
 )
 from rareodds._learners.builtin.encoded import EncodedSet
+from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS
 from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, FoldPlan, LearnerFit, TrainingSet
 from rareodds._learners.trees.ensemble import TreeEnsemble
 from rareodds._learners.trees.growing import limits_for_strata
@@ -87,9 +88,10 @@ class BlendLearner(BoostingLearner):
         return replace(self, settled_parts=parts)
 
     def standalone_folds(self, events: int) -> tuple[int, float]:
-        if events <= MAX_EVENTS_FOR_FOLDS:
-            return _FOLDS, 1 / _FOLDS
-        return 2, _HELD_OUT_SHARE_OF_MANY
+        if events > MAX_EVENTS_FOR_FOLDS:
+            return 2, _HELD_OUT_SHARE_OF_MANY
+        folds = max(2, min(_FOLDS, events // MIN_HELD_OUT_PER_CLASS))
+        return folds, 1 / folds
 
     def folds(self, usual: FoldPlan) -> FoldPlan:
         has_folds = usual.count > 1

@@ -22,7 +22,9 @@ def fit_weights(margins: Floats, objective: Objective, start: float) -> tuple[Fl
     since early stopping leaves boosted trees too timid where the events stand well apart.
     """
     count = len(margins)
-    row_weight = 1.0 if objective.weight is None else objective.weight
+    row_weight = np.ones(margins.shape[1]) if objective.weight is None else objective.weight
+    # These add up to the effective number of rows, so that heavy rows can't drown the prior.
+    row_weight = row_weight * row_weight.sum() / np.sum(row_weight**2)
     # With centred margins the intercept hardly depends on the weights, so the search is short.
     means = margins.mean(axis=1)
     centred = margins - means[:, None]
