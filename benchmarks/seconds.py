@@ -96,10 +96,25 @@ def print_blend(losses, seconds):
         common.print_table(["table", *part.columns], lines)
 
 
+def label_heights(points):
+    """Return the height of each contender's label, so that the labels of near points stay apart."""
+    least_distance = points["excess"].max() / 20
+    heights = {}
+    # The slower contender's label is placed first, so that no line crosses a label.
+    for name, (seconds, height) in points.sort_values("seconds", ascending=False).iterrows():
+        near = [other for other in heights if points["seconds"][other] < 5 * seconds]
+        for taken in sorted(heights[other] for other in near):
+            if abs(taken - height) < least_distance:
+                height = taken + least_distance
+        heights[name] = height
+    return heights
+
+
 def draw(points, path):
     """Draw each contender's median log loss against its median seconds."""
     figure = Figure(figsize=(7.5, 4.4), layout="constrained")
     axes = figure.subplots()
+    heights = label_heights(points)
     for name, (seconds, excess) in points.iterrows():
         is_ours = name in (DEFAULT, BLEND)
         colour = OUR_COLOUR if is_ours else RIVAL_COLOUR
@@ -107,8 +122,8 @@ def draw(points, path):
         axes.annotate(
             name,
             (seconds, excess),
-            xytext=(7, 0),
-            textcoords="offset points",
+            xytext=(1.2 * seconds, heights[name]),
+            arrowprops={"arrowstyle": "-", "color": colour, "linewidth": 0.5, "relpos": (0, 0.5)},
             va="center",
             color=colour,
             weight="bold" if is_ours else "normal",
