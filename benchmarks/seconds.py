@@ -147,6 +147,7 @@ def main():
     measure(arguments)
 
     results = pd.read_csv(arguments.results)
+    results = results[results["split"] < arguments.splits]
     means = results.groupby(["table", "contender"], sort=False)[["seconds", "loss"]].mean()
     losses, seconds = means["loss"].unstack(), means["seconds"].unstack()
     if {DEFAULT, BLEND, *SLOW_RIVALS} <= set(losses):

@@ -18,7 +18,7 @@ from rareodds._learners.adapters.regressors import (
 )
 from rareodds._learners.adapters.scikit import ScikitLearner
 from rareodds._learners.adapters.xgboost import XGBoostLearner
-from rareodds._learners.builtin.blend.learner import BlendLearner
+from rareodds._learners.builtin.blend.estimator import BlendLearner
 from rareodds._learners.builtin.boosted import BoostedTrees, BoostedTreesLearner
 from rareodds._learners.builtin.forest import ForestLearner
 from rareodds._learners.builtin.logistic import LogisticLearner

@@ -1,10 +1,39 @@
-"""The public `Blend`."""
+"""The public `Blend`, and the learner that fits it."""
 
+import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from rareodds._learners.builtin.blend.learner import BlendLearner
-from rareodds._learners.builtin.tree_learner import TreeClassifier
+from rareodds._core import checks
+from rareodds._learners.builtin.blend.growing import BlendGrower, GrownBlend, Part
+from rareodds._learners.builtin.blend.kinds import KINDS, Kind
+from rareodds._learners.builtin.boosting import (
+    BoostingLearner,
+    BoostingRows,
+    Growth,
+    automatic_patience,
+    automatic_schedule,
+)
+from rareodds._learners.builtin.encoded import EncodedSet
+from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS, TreeClassifier
+from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, FoldPlan, LearnerFit, TrainingSet
+from rareodds._learners.trees.ensemble import TreeEnsemble
+from rareodds._learners.trees.growing import limits_for_strata
+from rareodds._support.findings.finding import Finding
+from rareodds._support.findings.training import BLEND_WEIGHTS
+
+# The bins of each feature, on all but wide tables. More would not fit a byte.
+_USUAL_BINS = 255
+# Early stopping nearly always comes first. This only bounds the time and the model's size.
+_MAX_TREES = 2000
+# With few events, each member should learn from most of them. More folds lower the log loss further
+# where the events stand well apart, but the model's size and its time grow with them.
+_FOLDS = 6
+# With many events, a bare blend has two splits that each hold out this share of the rows.
+_HELD_OUT_SHARE_OF_MANY = 0.15
+# With a time, a trial of one member comes before those that ship, which grow the same trees.
+_TRIALS_SHARE_OF_SECONDS = 1 / (_FOLDS + 1)
 
 
 class Blend(TreeClassifier):
@@ -72,5 +101,100 @@ class Blend(TreeClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _learner(self) -> BlendLearner:
+    def _learner(self) -> "BlendLearner":
         return BlendLearner(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BlendFit(LearnerFit):
+    """A blend's fit, which also tells what the blend is made of."""
+
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True)
+class BlendLearner(BoostingLearner):
+    """Grows a `Blend`."""
+
+    # Three times the negatives took 1.4% off the log loss of a tuning table with many events.
+    sample_multiple = 3.0
+
+    #: The kinds, weights and numbers of trees, once a trial has settled them.
+    settled_parts: tuple[Part, ...] = ()
+
+    @classmethod
+    def accepts(cls, estimator: Any) -> bool:
+        return isinstance(estimator, Blend)
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.estimator.max_seconds is not None:
+            checks.positive(self.estimator.max_seconds, "max_seconds")
+
+    def fit(self, training: TrainingSet) -> BlendFit:
+        start = time.perf_counter()
+        encoded = EncodedSet.of(training)
+        blend = self._blend(encoded, self.shared_params(encoded, training.labels.sign))
+        seconds_of_one = (time.perf_counter() - start) / len(training.splits)
+        fit = self.as_fit(training, encoded, blend.ensemble, seconds_of_one)
+        findings = [*fit.findings, _about_weights(blend.parts)]
+        return BlendFit(**vars(replace(fit, findings=findings)), parts=blend.parts)
+
+    def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
+        return self._blend(encoded, params).ensemble
+
+    def stopped_at(self, fit: LearnerFit) -> int:
+        assert isinstance(fit, BlendFit)
+        return max(part.trees for part in fit.parts)
+
+    def with_trees(self, count: int, fit: LearnerFit) -> Self:
+        # Folds in time could flatter the kinds that recognise rows, so the trial's weights stand.
+        assert isinstance(fit, BlendFit)
+        factor = count / self.stopped_at(fit)
+        parts = tuple(replace(part, trees=round(factor * part.trees)) for part in fit.parts)
+        return replace(self, settled_parts=parts)
+
+    def standalone_folds(self, events: int) -> tuple[int, float]:
+        if events > MAX_EVENTS_FOR_FOLDS:
+            return 2, _HELD_OUT_SHARE_OF_MANY
+        folds = max(2, min(_FOLDS, events // MIN_HELD_OUT_PER_CLASS))
+        return folds, 1 / folds
+
+    def folds(self, usual: FoldPlan) -> FoldPlan:
+        has_folds = usual.count > 1
+        return super().folds(replace(usual, count=_FOLDS, share=1 / _FOLDS) if has_folds else usual)
+
+    def _blend(self, encoded: EncodedSet, shared_params: dict[str, Any]) -> GrownBlend:
+        params = shared_params | self.boosting_params(encoded, _USUAL_BINS)
+        grower = BlendGrower(
+            encoded,
+            BoostingRows.of(encoded, params),
+            lambda kind: self._growth(kind, encoded, params),
+            threads=params["num_threads"],
+        )
+        if self.settled_parts:
+            return grower.repeat(self.settled_parts)
+        seconds = self.estimator.max_seconds
+        if seconds is not None and encoded.is_trial:
+            seconds *= _TRIALS_SHARE_OF_SECONDS
+        return grower.search(seconds)
+
+    def _growth(self, kind: Kind, encoded: EncodedSet, params: dict[str, Any]) -> Growth:
+        row_count, width = encoded.shape
+        params = (
+            params | kind.params(width) | self.size_limits(kind.leaves, kind.least_rows_of_leaf)
+        )
+        params |= limits_for_strata(params, row_count, encoded.worth_of_row)
+        schedule = None
+        if kind.learning_rate is None:
+            schedule = automatic_schedule(encoded, ("num_leaves", "lambda_l2", "learning_rate"))
+            params |= schedule.params_at(1.0)
+        patience = automatic_patience(params["learning_rate"])
+        return Growth(params=params, max_trees=_MAX_TREES, patience=patience, schedule=schedule)
+
+
+def _about_weights(parts: tuple[Part, ...]) -> Finding:
+    total = sum(part.weight for part in parts)
+    by_weight = sorted(parts, key=lambda part: -part.weight)
+    shares = ", ".join(f"{part.kind.name} {part.weight / total:.0%}" for part in by_weight)
+    return BLEND_WEIGHTS.finding(kept=len(parts), kinds=len(KINDS), shares=shares)
