@@ -52,14 +52,19 @@ def test_counts_that_follow_the_exposure_of_each_value_are_no_code():
     assert not is_flagged(values, Rows(count > 0, count=count, exposure=exposure))
 
 
-def test_a_fit_names_the_codes_and_its_advice_brings_the_model_nearer_to_the_truth():
+FULL_SIZE = {"max_leaf_nodes": 31, "l2_regularization": 1.0, "max_bins": 63, "learning_rate": 0.1}
+
+
+# The default's finer bins tell more of the codes apart as numbers, so the advice gains less there.
+@pytest.mark.parametrize(("trees", "bound"), [(FULL_SIZE, 0.7), ({}, 0.9)], ids=["full", "default"])
+def test_a_fit_names_the_codes_and_its_advice_brings_the_model_nearer_to_the_truth(trees, bound):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"shop": rng.integers(150, size=ROWS), "v": rng.poisson(9, ROWS)})
     truth = expit(rng.normal(-4, 1.2, 150)[X["shop"]] + 0.2 * (X["v"] - 9))
     y = rng.random(ROWS) < truth
 
     def fit(**options):
-        learner = ro.BoostedTrees(**options)
+        learner = ro.BoostedTrees(**trees, **options)
         model = ro.DownsampledClassifier(learner, keep=0.2, random_state=0).fit(X, y)
         messages = [f.message for f in model.findings_ if f.code == "numbers_like_codes"]
         return messages, np.mean((model.predict_proba(X)[:, 1] - truth) ** 2)
@@ -67,5 +72,5 @@ def test_a_fit_names_the_codes_and_its_advice_brings_the_model_nearer_to_the_tru
     (message,), error_as_number = fit()
     assert "'shop'" in message
     messages, error_as_categories = fit(categorical_features=["shop"])
-    assert not messages and error_as_categories < 0.9 * error_as_number
+    assert not messages and error_as_categories < bound * error_as_number
     assert fit(numeric_features=["shop"]) == ([], error_as_number)
