@@ -104,6 +104,17 @@ def test_ids_are_learnt_and_the_odds_stay_true(train):
     assert p.mean() == pytest.approx(truth.mean(), rel=0.12)
 
 
+def test_a_small_table_of_ids_keeps_its_base_rate():
+    X_new, _, _ = simulate_ads(30_000, 99, ads=300)
+    levels = []
+    for seed in range(6):
+        X, y, _ = simulate_ads(40_000, seed, ads=300)
+        model = ro.DownsampledClassifier(keep=0.1, sampling="uniform", random_state=seed).fit(X, y)
+        levels.append(model.predict_proba(X_new)[:, 1].mean() / y.mean())
+    # One fit varies by about 1.3%, so this is about three standard errors.
+    assert np.mean(levels) == pytest.approx(1, abs=0.015)
+
+
 def test_an_extract_with_weights_gives_the_populations_rates():
     X, y, _ = simulate_ads(300_000, 0)
     rate = np.where(X["ad"].str[-1] < "5", 0.05, 0.3)

@@ -232,7 +232,7 @@ def test_a_column_of_ids_is_learnt(source_of):
     X_new, _, truth = simulate_ads(20_000, 1, ads=300)
     p = model.scoring.predictions(X_new)
     assert np.corrcoef(p, truth)[0, 1] > 0.7
-    assert p.mean() == pytest.approx(y.mean(), rel=0.1)
+    assert p.mean() == pytest.approx(truth.mean(), rel=0.1)
 
 
 def settings_for_counts(**options):

@@ -123,15 +123,24 @@ class EncodedSet:
         return int(min(self.y.sum(), (~self.y).sum()))
 
     def rows_for(self, member: int | None, index: Ints) -> Any:
-        """Return some rows with no trace of their own labels in their target encoding.
+        """Return some rows to score, with no trace of their own labels in their target encoding.
 
         They are encoded for one member, or for the members' average if `member` is None. That
         average is only asked about negatives that trained nothing.
         """
+        if self.encoder is None or self.in_time:
+            return self._rows_as_in_training(member, index)
+        if member is None and not self.has_groups:
+            return self.encoder.as_new_rows(self.matrix, self.schema, index)
+        # Every member gets a row as the one does that holds it out. Training rows are encoded from
+        # fewer labels, and the noise of that would pass for disagreement between the members.
+        every_row = np.ones_like(self.splits[0].held)
+        return self.encoder.cross_fitted(self.matrix, self.schema, index, held_out=every_row)
+
+    def _rows_as_in_training(self, member: int | None, index: Ints) -> Any:
+        """Return some rows, of which none that trains is encoded from a held-out label."""
         if self.encoder is None:
             return frames.take(self.matrix, index)
-        if member is None and not (self.in_time or self.has_groups):
-            return self.encoder.as_new_rows(self.matrix, self.schema, index)
         if self.has_folds_in_time:
             # A row is encoded from earlier rows alone, so the members can share one encoding.
             held_out = np.zeros_like(self.splits[0].held)
@@ -154,7 +163,7 @@ class EncodedSet:
         for member, split in enumerate(self.splits):
             # The members share their bins, unless target encoding gives each its own values.
             if dataset is None or has_own_encodings:
-                matrix = self.rows_for(member, self.training_rows)
+                matrix = self._rows_as_in_training(member, self.training_rows)
                 dataset = binned_dataset(
                     matrix, self.y, categorical, params, weight=self.weight, **per_row
                 )
