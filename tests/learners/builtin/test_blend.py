@@ -166,9 +166,10 @@ def test_the_command_fits_a_blend_of_counts():
 
 
 @pytest.mark.parametrize("events", [5, 11])
-def test_a_handful_of_events_keep_their_base_rate(events):
+@pytest.mark.parametrize("learner", [ro.Blend, ro.BoostedTrees])
+def test_a_handful_of_events_keep_their_base_rate(learner, events):
     y = np.arange(1500) < events
-    p = ro.Blend(random_state=0).fit(X[:1500], y).predict_proba(FRESH)[:, 1]
+    p = learner(random_state=0).fit(X[:1500], y).predict_proba(FRESH)[:, 1]
     assert p.mean() == pytest.approx(y.mean(), rel=0.3)
 
 

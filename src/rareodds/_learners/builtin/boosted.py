@@ -13,10 +13,11 @@ from rareodds._learners.builtin.boosting import (
     Growth,
     automatic_patience,
     automatic_schedule,
+    folds_for,
 )
 from rareodds._learners.builtin.conventions import check_whole_number
 from rareodds._learners.builtin.encoded import EncodedSet
-from rareodds._learners.builtin.tree_learner import TreeClassifier
+from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS, TreeClassifier
 from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, LearnerFit
 from rareodds._learners.trees.ensemble import PortableTrees, TreeEnsemble
 from rareodds._learners.trees.growing import automatic_feature_share, limits_for_strata
@@ -35,6 +36,9 @@ _SCHEDULED = {
     "l2_regularization": "lambda_l2",
     "learning_rate": "learning_rate",
 }
+
+# By itself it has up to as many folds as a `DownsampledClassifier` would give it.
+_MOST_FOLDS_OF_FEW_EVENTS = 4
 
 # Where one forward split is all there is, bagging gives few events the steadiness of four folds.
 _BAGGED_MODELS = 4
@@ -70,9 +74,10 @@ class BoostedTrees(TreeClassifier):
         else 63. It is as low as 15 on wide tables.
     early_stopping : bool
         Whether to stop when the log loss of held-out rows no longer falls. Without it, all rows are
-        trained on. So they are if a class has fewer than 10 rows, and then at most 100 trees grow.
+        trained on. So they are if a class has fewer than 4 rows, and then at most 20 trees grow.
     validation_fraction : float
-        The share of the rows that early stopping holds out. Inside a `DownsampledClassifier` it is
+        The share of the rows that early stopping holds out. If that is under two rows of a class,
+        the models of up to four folds are averaged instead. Inside a `DownsampledClassifier` it is
         not used: the trees stop on the rows that are held out for the curve, which that
         classifier's `cv` sets.
     n_iter_no_change : int or "auto"
@@ -204,7 +209,10 @@ class BoostedTreesLearner(BoostingLearner):
     def standalone_folds(self, events: int) -> tuple[int, float]:
         share = checks.share(self.estimator.validation_fraction, "validation_fraction")
         if not self.estimator.early_stopping:
-            share = 0.0
+            return 1, 0.0
+        if events * share < MIN_HELD_OUT_PER_CLASS:
+            # Trees that never stop would learn these few events by heart, and expect no others.
+            return folds_for(events, _MOST_FOLDS_OF_FEW_EVENTS)
         return 1, share
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:

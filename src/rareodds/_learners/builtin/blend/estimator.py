@@ -14,9 +14,10 @@ from rareodds._learners.builtin.boosting import (
     Growth,
     automatic_patience,
     automatic_schedule,
+    folds_for,
 )
 from rareodds._learners.builtin.encoded import EncodedSet
-from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS, TreeClassifier
+from rareodds._learners.builtin.tree_learner import TreeClassifier
 from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, FoldPlan, LearnerFit, TrainingSet
 from rareodds._learners.trees.ensemble import TreeEnsemble
 from rareodds._learners.trees.growing import limits_for_strata
@@ -157,8 +158,7 @@ class BlendLearner(BoostingLearner):
     def standalone_folds(self, events: int) -> tuple[int, float]:
         if events > MAX_EVENTS_FOR_FOLDS:
             return 2, _HELD_OUT_SHARE_OF_MANY
-        folds = max(2, min(_FOLDS, events // MIN_HELD_OUT_PER_CLASS))
-        return folds, 1 / folds
+        return folds_for(events, _FOLDS)
 
     def folds(self, usual: FoldPlan) -> FoldPlan:
         has_folds = usual.count > 1
