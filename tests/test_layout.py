@@ -13,9 +13,10 @@ def test_the_workflows_on_files_need_no_command_line():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 
-def test_monitoring_a_file_and_writing_its_page_need_no_scikit_learn():
+def test_monitoring_a_file_and_writing_its_page_import_nothing_that_only_a_fit_needs():
     modules = "rareodds._commands.monitor, rareodds.cli._reports"
-    code = f"import sys, {modules}; print(sorted({{'sklearn', 'lightgbm'}} & set(sys.modules)))"
+    slow_to_import = {"sklearn", "lightgbm", "scipy.optimize"}
+    code = f"import sys, {modules}; print(sorted({slow_to_import} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
 
 

@@ -1,7 +1,7 @@
 """Boosting on top of offsets."""
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit, logit
 
 from rareodds._support.types import Bools, Floats
@@ -19,4 +19,4 @@ def starting_intercept(y: Bools, offset: Floats, weight: Floats | None) -> float
     # At these, every row's probability is on one side of the event rate.
     too_low = logit(event_rate) - offset.max() - 1
     too_high = logit(event_rate) - offset.min() + 1
-    return float(brentq(excess_rate, too_low, too_high))
+    return float(scipy.optimize.brentq(excess_rate, too_low, too_high))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from scipy.special import expit
 
 from rareodds._core.families.kept_counts import KeptCounts
@@ -108,7 +108,7 @@ class KeptCountsLoss:
         most_if_kept = (count + 1) * exposure / self.kept.keep_rate
         too_low = np.log(np.sum(self.weight * count) / np.sum(self.weight * most_if_kept)) - 1
         too_high = np.log(np.max(count / exposure)) + 1
-        return float(brentq(gradient, too_low, too_high))
+        return float(scipy.optimize.brentq(gradient, too_low, too_high))
 
     def loss_without_trees(self) -> float:
         losses = self.kept.losses(self.offset + self.best_intercept())
