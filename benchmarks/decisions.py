@@ -3,6 +3,7 @@
 One extract keeps 1% of the web's negatives and 10% of the stores'. The other keeps 1% of all.
 """
 
+import warnings
 from collections import defaultdict
 
 import numpy as np
@@ -51,6 +52,8 @@ def delivered_over_asked(rule, threshold, truth):
 
 
 def main():
+    # Such thin extracts are bound to be warned of.
+    warnings.simplefilter("ignore", UserWarning)
     rng = np.random.default_rng(0)
     X_fresh, truth, _ = simulate(rng, FRESH_ROWS)
     predicted_over_observed = []
@@ -82,7 +85,11 @@ def main():
                 delivered[name, extract].append(ratio)
 
     mean = np.mean(predicted_over_observed)
-    print(f"Predicted over observed on fresh rows: mean {mean:.3f} over {RUNS} runs\n")
+    spread = np.std(predicted_over_observed, ddof=1)
+    print(
+        f"Predicted over observed on fresh rows: mean {mean:.3f} over {RUNS} runs, with a standard "
+        f"error of {spread / np.sqrt(RUNS):.3f}. Single fits vary by {spread:.3f}.\n"
+    )
     header = ["rule"]
     for extract in EXTRACTS:
         header += [f"{extract}: delivered over asked", f"{extract}: refused"]

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rareodds._core.thresholds.rules import rule_to_dict
+from rareodds._core.thresholds.reading import rule_to_dict
 from rareodds._export.model_file.reading import read_model
 from rareodds._export.outputs import gives_rates
 from rareodds._features.history.definition import HistoryDefinition

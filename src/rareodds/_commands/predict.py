@@ -29,7 +29,7 @@ from rareodds._commands.predicting.rates import RateSummary, predict_rates
 from rareodds._commands.titles_file import read_titles
 from rareodds._core import checks
 from rareodds._core.odds import scale_odds
-from rareodds._core.thresholds.rules import read_threshold
+from rareodds._core.thresholds.reading import read_threshold
 from rareodds._export.model_file.reading import read_model
 from rareodds._files.data_file import DataFile
 from rareodds._files.roles.rate_column import RateColumn

@@ -12,7 +12,8 @@ from rareodds._commands.loading import Experiment, load_experiment
 from rareodds._commands.outcomes.estimator import estimator_for
 from rareodds._commands.reported import Reported
 from rareodds._core.sampling import SampleBudget
-from rareodds._core.thresholds.rules import Rule, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import Rule
 from rareodds._export.model_file.parameters import describe
 from rareodds._export.model_file.writing import write_model
 from rareodds._files.roles.rule_columns import bind_rule

@@ -8,7 +8,7 @@ import numpy as np
 from rareodds._core.rows import Rows
 from rareodds._features.columns import Column
 from rareodds._features.feature import SECONDS_PER_HOUR, Feature
-from rareodds._features.missing_values import has_nan
+from rareodds._features.matrices import has_nan
 from rareodds._features.schema import Schema
 from rareodds._support.disclosure import LEAST_ROWS, shown_quantiles, without_extremes
 from rareodds._support.pickling import Picklable

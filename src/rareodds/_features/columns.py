@@ -14,6 +14,7 @@ import numpy as np
 from rareodds._core import checks
 from rareodds._core.time.date_styles import DateStyle
 from rareodds._core.time.moments import read_time_and_scale
+from rareodds._features.matrices import has_nan
 from rareodds._support.errors import InputError, python_value
 from rareodds._support.types import Array, Floats, Ints
 
@@ -102,8 +103,7 @@ class Column:
     @property
     def has_codes(self) -> bool:
         """Whether it is a pandas column of categories, which holds a code for each row."""
-        native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
-        return hasattr(native, "factorize") and native.dtype.name == "category"
+        return hasattr(self._native, "factorize") and self._native.dtype.name == "category"
 
     def stored_as(self) -> str:
         """Say what a column that is read as numbers holds: "boolean", "duration", or else ""."""
@@ -121,9 +121,9 @@ class Column:
         if isinstance(values, nw.Series) and _holds_numpy_numbers(native := values.to_native()):
             # Counting the missing values through pandas would take longer than all the rest.
             array = native.to_numpy()
-            is_short_float = array.dtype.kind == "f" and array.dtype.itemsize < 8
-            has_missing = is_short_float and np.isnan(array.min(initial=0))
-            return np.asarray(array, float if has_missing else None)
+            # Other libraries give doubles for a column with missing values, so pandas must too.
+            needs_doubles = array.dtype != np.float64 and has_nan(array)
+            return np.asarray(array, float if needs_doubles else None)
         if isinstance(values, nw.Series) and values.dtype.is_numeric() and values.null_count():
             # Arrow refuses a cast that rounds a large integer, and gives floats with NaN unasked.
             is_arrow_integer = values.dtype.is_integer() and values.implementation.is_pyarrow()
@@ -194,12 +194,20 @@ class Column:
 
     def _factorize(self) -> tuple[Ints, list[Any]]:
         """Return each row's code and the distinct values, in the quickest way for the library."""
-        native = self.values.to_native() if isinstance(self.values, nw.Series) else self.values
+        native = self._native
+        if self.has_codes:
+            return native.array.codes.astype(np.intp), native.array.categories.tolist()
         if hasattr(native, "factorize"):
-            return _factorize_pandas(native)
+            codes, distinct_values = native.factorize()
+            return codes, distinct_values.tolist()
         if isinstance(native, np.ndarray):
             return _factorize_numpy(native)
         return _factorize_with_arrow(self.values)
+
+    @property
+    def _native(self) -> Any:
+        """The library's own series, or the NumPy array."""
+        return self.values.to_native() if isinstance(self.values, nw.Series) else self.values
 
     @property
     def _display_name(self) -> str:
@@ -210,14 +218,6 @@ def _holds_numpy_numbers(series: Any) -> bool:
     """Tell whether a library's own series keeps plain numbers in a NumPy array."""
     dtype = getattr(series, "dtype", None)
     return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
-
-
-def _factorize_pandas(series: Any) -> tuple[Ints, list[Any]]:
-    """Return a pandas series as codes and their values."""
-    if series.dtype == "category":
-        return series.array.codes.astype(np.intp), series.array.categories.tolist()
-    codes, distinct_values = series.factorize()
-    return codes, distinct_values.tolist()
 
 
 def _factorize_numpy(array: Array) -> tuple[Ints, list[Any]]:

@@ -15,6 +15,11 @@ _BLOCK_ROWS = 4096
 _LARGEST_EXACT = 2**24
 
 
+def has_nan(values: Array) -> bool:
+    """Tell whether an array holds a NaN. Its minimum is then NaN, which needs no mask to find."""
+    return values.dtype.kind == "f" and bool(np.isnan(values.min(initial=0)))
+
+
 def count_encoded(rows: Encoded) -> int:
     """Return the number of encoded rows."""
     if isinstance(rows, list):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rareodds._features.feature import NewCategoriesWarning
-from rareodds._features.matrices import Encoded
+from rareodds._features.matrices import Encoded, has_nan
 from rareodds._support.errors import quoted_list
 from rareodds._support.findings.columns import NEW_MISSING_VALUES
 from rareodds._support.findings.finding import FindingWarning
@@ -36,11 +36,6 @@ def without_new_value_warnings() -> Iterator[None]:
         warnings.simplefilter("ignore", NewMissingValuesWarning)
         warnings.simplefilter("ignore", NewCategoriesWarning)
         yield
-
-
-def has_nan(values: Array) -> bool:
-    """Tell whether an array holds a NaN. Its minimum is then NaN, which needs no mask to find."""
-    return values.dtype.kind == "f" and bool(np.isnan(values.min(initial=0)))
 
 
 def has_missing_values(rows: Encoded) -> Bools:

@@ -22,7 +22,7 @@ from rareodds._features.frames import (
     with_column,
 )
 from rareodds._features.history.mismatch import require_history
-from rareodds._features.matrices import Encoded, stacked
+from rareodds._features.matrices import Encoded, has_nan, stacked
 from rareodds._features.records import RecordReader, as_records, few_rows_as_records
 from rareodds._features.value_counts import ValueCounts
 from rareodds._support.errors import InputError, unknown_column
@@ -252,7 +252,7 @@ class Schema(Picklable):
             if feature.kind != "number" or not feature.typical:
                 continue
             values = column.numbers()
-            if missing_values.has_nan(values):
+            if has_nan(values):
                 typical = np.array(feature.typical)
                 matrix = missing_values.filled(values[:, None], typical, [feature.name])
                 X = with_column(X, names.index(feature.name), matrix[:, 0])

@@ -8,7 +8,8 @@ from rareodds._core.pending import check_gap_arguments
 from rareodds._core.random_numbers import draw_seed
 from rareodds._core.rows import Rows
 from rareodds._core.sampling import SampleBudget
-from rareodds._core.thresholds.rules import Rule, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import Rule
 from rareodds._core.time.moments import read_duration
 from rareodds._support.errors import require_one_of
 from rareodds._support.progress import Progress, silent

@@ -8,7 +8,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from rareodds._core.rows import Rows
-from rareodds._core.thresholds.rules import Rule, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import Rule
 from rareodds._features import frames
 from rareodds._features.rule_inputs import with_rule_columns
 from rareodds._learners.builtin.base import BuiltinEstimator, FittedBuiltin

@@ -7,7 +7,8 @@ import numpy as np
 
 from rareodds._core.metrics.ranking import Ranking
 from rareodds._core.periods import PeriodSpan
-from rareodds._core.thresholds.rules import CutoffChoice, Rule, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import CutoffChoice, Rule
 
 
 @dataclass(frozen=True)

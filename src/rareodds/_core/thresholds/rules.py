@@ -1,7 +1,7 @@
 """Rules that choose a threshold from the exact confusion counts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from rareodds._support.errors import InputError
 from rareodds._support.findings.finding import Finding
 from rareodds._support.findings.threshold import RULE_NOT_MET
 from rareodds._support.pickling import Picklable
-from rareodds._support.results import to_json_values
 from rareodds._support.types import Floats
 
 # Merits that differ by less are equal but for the order in which weights were summed.
@@ -365,27 +364,6 @@ def worth_flagging(p: Any, false_positive: Any, false_negative: Any) -> Any:
     return (p * false_negative >= (1 - p) * false_positive) & (false_negative > 0)
 
 
-def read_rule(threshold: Any) -> Rule | float:
-    """Check a `threshold` argument: "f1", a probability or a rule."""
-    if isinstance(threshold, Rule):
-        return threshold
-    if isinstance(threshold, str) and threshold == "f1":
-        return MaxF()
-    return read_threshold(threshold)
-
-
-def read_threshold(threshold: Any) -> float:
-    """Check a threshold that is no rule."""
-    # A threshold that flags nothing may lie one rounding step above 1.
-    if checks.is_number(threshold) and 0 <= threshold <= np.nextafter(1, 2):
-        return float(threshold)
-    raise InputError(
-        f"The threshold can't be {threshold!r}.",
-        'Give a probability in [0, 1], "f1", or a rule such as MinPrecision(0.9).',
-        cli="Give a probability in [0, 1].",
-    )
-
-
 def attach_rule_columns(rule: Rule | float | None, rows: Rows, columns: Mapping[str, Any]) -> Rows:
     """Add the periods or costs that the rule reads to the rows."""
     return rule._attach(rows, columns) if isinstance(rule, Rule) else rows  # noqa: SLF001
@@ -409,25 +387,3 @@ def with_columns(
     if isinstance(rule, MaxAlerts) and rule.per:
         return replace(rule, per=period(rule.per))
     return rule
-
-
-_RULES_BY_NAME = {
-    rule.__name__: rule for rule in (MaxF, MinPrecision, MinRecall, MaxAlertRate, MaxAlerts, Costs)
-}
-
-
-def rule_to_dict(rule: Rule | float) -> dict[str, Any]:
-    """Write a rule as plain values."""
-    if not isinstance(rule, Rule):
-        return {"name": "fixed", "threshold": rule}
-    values = {field.name: to_json_values(getattr(rule, field.name)) for field in fields(rule)}
-    return {"name": type(rule).__name__, **values}
-
-
-def rule_from_dict(stored: Mapping[str, Any]) -> Rule | float:
-    """Undo `rule_to_dict`."""
-    if stored["name"] == "fixed":
-        return read_rule(stored["threshold"])
-    rule_class = _RULES_BY_NAME[stored["name"]]
-    arguments = {field.name: stored[field.name] for field in fields(rule_class)}
-    return read_rule(rule_class(**arguments))

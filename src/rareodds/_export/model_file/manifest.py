@@ -20,13 +20,8 @@ from msgspec import Meta, Struct, convert, field
 
 from rareodds._core.labels import COUNT_LABELS, Labels
 from rareodds._core.thresholds.decision import Decision
-from rareodds._core.thresholds.rules import (
-    budget_period,
-    has_threshold_per_row,
-    rule_from_dict,
-    rule_or_none,
-    rule_to_dict,
-)
+from rareodds._core.thresholds.reading import rule_from_dict, rule_to_dict
+from rareodds._core.thresholds.rules import budget_period, has_threshold_per_row, rule_or_none
 from rareodds._export.model_file.archive import Members
 from rareodds._export.model_file.json_values import (
     LARGEST,

@@ -5,7 +5,8 @@ from typing import Any
 
 from msgspec import convert
 
-from rareodds._core.thresholds.rules import Rule, rule_from_dict, rule_to_dict
+from rareodds._core.thresholds.reading import rule_from_dict, rule_to_dict
+from rareodds._core.thresholds.rules import Rule
 from rareodds._export.model_file.stored_learner import StoredEstimator
 from rareodds._learners.adapters.fitted_estimators import last_step
 from rareodds._learners.adapters.label_settings import is_instance_by_name

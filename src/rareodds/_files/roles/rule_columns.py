@@ -4,7 +4,8 @@ from typing import overload
 
 from rareodds._core import checks
 from rareodds._core.periods import UNITS
-from rareodds._core.thresholds.rules import Rule, read_rule, rule_columns, with_columns
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import Rule, rule_columns, with_columns
 from rareodds._features.rule_inputs import with_rule_columns
 from rareodds._files.roles.labelled import LabelledBatch, LabelledTable
 from rareodds._files.roles.time_column import has_dates

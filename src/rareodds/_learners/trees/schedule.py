@@ -46,8 +46,8 @@ class Schedule:
     def params_at(self, remaining_share: float) -> dict[str, Any]:
         """Return LightGBM's parameters, once this share of the training loss is left."""
         first_leaves = interpolated(self.events, _FIRST_LEAVES_BY_EVENTS)
-        # The lower limit keeps a loss of 0 from being divided by.
-        divisor = max(min(remaining_share, 1.0) ** _GROWTH_POWER, first_leaves / MOST_LEAVES)
+        # The lower limit keeps the leaves at their most, and a loss of 0 from being divided by.
+        divisor = max(remaining_share**_GROWTH_POWER, first_leaves / MOST_LEAVES)
         leaves = round(first_leaves / divisor)
         # This is 1 for the smallest trees, and 0 for the largest.
         smallness = math.log(MOST_LEAVES / leaves) / math.log(MOST_LEAVES / _FEWEST_LEAVES)
@@ -82,7 +82,7 @@ class ScheduleCallback:
             self._first_value = value
         gain = self._first_value - value
         if gain > 0 and self._starting_loss > 0:
-            params = self._schedule.params_at(max(0.0, 1 - gain / self._starting_loss))
+            params = self._schedule.params_at(1 - gain / self._starting_loss)
             if params != self._params:
                 env.model.reset_parameter(params)
                 self._params = params

@@ -21,7 +21,8 @@ from rareodds._core.odds import ScoresByRate, refuse_rates_that_are_labels
 from rareodds._core.pending import read_mature_rows
 from rareodds._core.rows import Rows
 from rareodds._core.thresholds.decision import choose_decision
-from rareodds._core.thresholds.rules import Rule, read_rule, rule_or_none, rule_to_dict
+from rareodds._core.thresholds.reading import read_rule, rule_to_dict
+from rareodds._core.thresholds.rules import Rule, rule_or_none
 from rareodds._features import frames
 from rareodds._features.rule_inputs import with_rule_columns
 from rareodds._learners.builtin.conventions import binary_target

@@ -16,7 +16,8 @@ from rareodds._core.pending import MatureRows, read_mature_rows
 from rareodds._core.rows import Rows
 from rareodds._core.thresholds.break_even import BreakEven, read_rule_to_judge_by
 from rareodds._core.thresholds.decision import Decision, choose_decision, decision_at
-from rareodds._core.thresholds.rules import Rule, has_threshold_per_row, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import Rule, has_threshold_per_row
 from rareodds._features import frames
 from rareodds._features.rule_inputs import with_rule_columns
 from rareodds._models.fitting.diagnosis import few_positives

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rareodds._core.thresholds.rules import MaxF, Rule, read_rule
+from rareodds._core.thresholds.reading import read_rule
+from rareodds._core.thresholds.rules import MaxF, Rule
 from rareodds._features.history.timing import timing_in_memory
 from rareodds._learners.registry import as_learner
 from rareodds._models.roles import roles_of_arguments
