@@ -225,3 +225,9 @@ def test_progress_follows_the_rows_and_not_the_reading_ahead(pack):
         list(table.batches(["a"]))
     rows, done = seen[0]
     assert done == pytest.approx(rows / 30_000, rel=0.25) and done < 0.5
+
+
+def test_arff_that_declares_no_column_is_refused():
+    write({"t.arff": "@relation shops\n@data\n1,0.5\n"})
+    with pytest.raises(InputError, match="declares no column"):
+        read("t.arff")

@@ -199,6 +199,11 @@ def _arff_dialect(head: str, display_name: str) -> CsvDialect:
         (unquoted(name).strip('"'), brace)
         for name, brace in _ATTRIBUTE.findall(head[: data.start()])
     ]
+    if not attributes:
+        raise InputError(
+            f"{display_name} is ARFF, but it declares no column.",
+            "Give each column a line such as '@attribute amount numeric', above @data.",
+        )
     return CsvDialect(
         quote="'" if re.search(r"(?m)(^|, ?)'", head[data.end() :]) else '"',
         escape="\\" if "\\" in head[data.end() :] else None,
