@@ -102,3 +102,19 @@ def test_a_logistic_regression_that_overfits_is_rescaled_and_keeps_its_odds_rati
     assert slope == pytest.approx(1, abs=0.15)
     assert "logistic_rescaled" in codes(model.findings_)
     assert ro.odds_ratios(model).terms[0].odds_ratio < ro.odds_ratios(plain).terms[0].odds_ratio
+
+
+def test_a_forest_whose_two_pilots_disagree_keeps_the_base_rate():
+    def table(rows, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((rows, 6))
+        # A pilot finds such a product only in part, and each finds another part.
+        return X, rng.random(rows) < expit(-6.3 + 1.2 * X[:, 0] * X[:, 1] + np.abs(X[:, 2]))
+
+    X_new, _ = table(200_000, 99)
+    levels = []
+    for seed in range(6):
+        X, y = table(60_000, seed)
+        model = ro.DownsampledClassifier(ro.Forest(20), keep=0.1, random_state=seed).fit(X, y)
+        levels.append(model.predict_proba(X_new)[:, 1].mean() / y.mean())
+    assert np.mean(levels) == pytest.approx(1, abs=0.02)

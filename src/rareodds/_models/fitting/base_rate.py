@@ -75,7 +75,7 @@ def match_base_rate(
     # The negatives that trained are the hard ones, on which the members disagree in another way.
     trains = run.sample.trains[index]
     of_trained, of_dropped = _differences_from_members(run, unseen, scoring)
-    member_z = _logits(curve, margin, scores.log_trained_keep_rate)
+    member_z = _logits(curve, margin, run.log_keep_rates_as_new_rows(index))
     sensitivity = run.family.sensitivity_to_noise(member_z)
     z = member_z + np.where(trains, of_trained, of_dropped) * sensitivity
     if _has_unscored_dropped_rows(run):
@@ -146,9 +146,7 @@ def _model_logits(
     else:
         margin = scoring.learner.logits(scoring.prepared(frames.take(run.sample.X, index)))
 
-    if scoring.pilot is None:
-        return _logits(curve, margin, scoring.log_keep_rate)
-    return _logits(curve, margin, scoring.log_keep_rates(frames.take(run.sample.X, index)))
+    return _logits(curve, margin, run.log_keep_rates_as_new_rows(index))
 
 
 def _population_weight(run: TrainingRun, index: Ints) -> Floats:
@@ -180,7 +178,7 @@ def _differences_from_members(
     curve, index = scoring.curve, unseen.index
     assert curve is not None
     member_margins = run.margins_by_member(index)
-    member_z = _logits(curve, member_margins, run.scores_at(index).log_trained_keep_rate)
+    member_z = _logits(curve, member_margins, run.log_keep_rates_as_new_rows(index))
     inverse_link = run.family.inverse_link
     p = inverse_link(_model_logits(run, scoring, index, member_margins))
     sensitivity = run.family.sensitivity_to_noise(member_z)

@@ -117,6 +117,25 @@ class TrainingRun:
         """The log of the share of the population's negatives that trained."""
         return float(np.log(self.sample.share)) + self.log_upstream_keep_rate
 
+    def log_keep_rates_as_new_rows(self, index: Ints) -> Rate:
+        """Return the log keep rate that the model would give to rows like these.
+
+        Where the pilots are a term of the score, a row of the sample has the keep rate of one
+        pilot, and a new row the mean of both. The rows that one pilot dropped get a higher rate
+        from the other, so two scores of such rows can be compared only under the same keep rate.
+        """
+        if not self.has_pilot_term:
+            return self.log_overall_keep_rate
+        return np.asarray(self._log_rates_from_both_pilots[index] + self.log_upstream_keep_rate)
+
+    @cached_property
+    def _log_rates_from_both_pilots(self) -> Floats:
+        sample = self.sample
+        assert sample.pilot is not None
+        from_both = sample.pilot.log_rate(sample.X, threads=1)
+        # The other pilot has learnt from nearly every event, and would flatter it.
+        return np.where(sample.rows.y, np.log(sample.rate), from_both)
+
     def margins_by_member(self, index: Ints) -> Floats:
         """Return every member's margins for some rows, as the held-out scores were taken."""
         margins = np.array([member(index) for member in self.fit.members])
