@@ -228,6 +228,6 @@ def test_progress_follows_the_rows_and_not_the_reading_ahead(pack):
 
 
 def test_arff_that_declares_no_column_is_refused():
-    write({"t.arff": "@relation shops\n@data\n1,0.5\n"})
+    write({"t.arff": "@relation shops\n@attribute\n\n@data\n1,0.5\n"})
     with pytest.raises(InputError, match="declares no column"):
         read("t.arff")
