@@ -11,9 +11,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 
 from rareodds._core.label_counts import label_key
 from rareodds._core.spelling import number_in
@@ -29,12 +27,13 @@ GRIDS = ("param_grid", "param_distributions", "search_spaces")
 # These may be the user's own code, which is handed the labels.
 _CODE = ("scoring", "sampling_strategy")
 # These have always handed codes to the estimators inside them, whose settings may so name codes.
+# They go by name, since importing them would add a tenth of a second to every fit.
 _CODING_WRAPPERS = (
-    BaggingClassifier,
-    OneVsOneClassifier,
-    OneVsRestClassifier,
-    StackingClassifier,
-    VotingClassifier,
+    "BaggingClassifier",
+    "OneVsOneClassifier",
+    "OneVsRestClassifier",
+    "StackingClassifier",
+    "VotingClassifier",
 )
 # A direction in CatBoost's text for monotone constraints, such as "(1,0,-1)" or "age:1,2:-1".
 _DIRECTION = re.compile(r"(?<![\w-])-?1(?=\s*(?:[,)]|$))")
@@ -114,7 +113,7 @@ class _Restater:
 
     def inside(self, estimator: Any) -> "_Restater":
         """Return the restater for the estimators that this one holds."""
-        if isinstance(estimator, _CODING_WRAPPERS):
+        if any(is_instance_by_name(estimator, name) for name in _CODING_WRAPPERS):
             return replace(self, may_name_codes=True)
         return self
 
