@@ -118,7 +118,7 @@ class Column:
     def numbers(self) -> Array:
         """Return the values as numbers, with NaN for what is missing. Durations are seconds."""
         values = self.values
-        if isinstance(values, nw.Series) and _holds_numpy_numbers(native := values.to_native()):
+        if isinstance(values, nw.Series) and _holds_numpy_numbers(native := self._native):
             # Counting the missing values through pandas would take longer than all the rest.
             array = native.to_numpy()
             # Other libraries give doubles for a column with missing values, so pandas must too.

@@ -32,6 +32,8 @@ Portable = PortableTrees | PortableLinear
 
 #: Up to this many events, it is worth fitting four members so that no event is held out from all.
 MAX_EVENTS_FOR_FOLDS = 3000
+#: With few events, folds give every one of them a held-out score.
+DEFAULT_FOLDS = 4
 
 
 class KeepRateHandling(Enum):

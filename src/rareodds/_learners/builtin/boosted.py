@@ -18,7 +18,7 @@ from rareodds._learners.builtin.boosting import (
 from rareodds._learners.builtin.conventions import check_whole_number
 from rareodds._learners.builtin.encoded import EncodedSet
 from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS, TreeClassifier
-from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, LearnerFit
+from rareodds._learners.protocol import DEFAULT_FOLDS, MAX_EVENTS_FOR_FOLDS, LearnerFit
 from rareodds._learners.trees.ensemble import PortableTrees, TreeEnsemble
 from rareodds._learners.trees.growing import automatic_feature_share, limits_for_strata
 from rareodds._learners.trees.schedule import MOST_LEAVES
@@ -36,9 +36,6 @@ _SCHEDULED = {
     "l2_regularization": "lambda_l2",
     "learning_rate": "learning_rate",
 }
-
-# By itself it has up to as many folds as a `DownsampledClassifier` would give it.
-_MOST_FOLDS_OF_FEW_EVENTS = 4
 
 # Where one forward split is all there is, bagging gives few events the steadiness of four folds.
 _BAGGED_MODELS = 4
@@ -212,7 +209,7 @@ class BoostedTreesLearner(BoostingLearner):
             return 1, 0.0
         if events * share < MIN_HELD_OUT_PER_CLASS:
             # Trees that never stop would learn these few events by heart, and expect no others.
-            return folds_for(events, _MOST_FOLDS_OF_FEW_EVENTS)
+            return folds_for(events, DEFAULT_FOLDS)
         return 1, share
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:

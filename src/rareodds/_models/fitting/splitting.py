@@ -15,14 +15,12 @@ from rareodds._core.splits import (
     time_cut,
 )
 from rareodds._features.value_counts import SampleCounts
-from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, FoldPlan, Learner
+from rareodds._learners.protocol import DEFAULT_FOLDS, MAX_EVENTS_FOR_FOLDS, FoldPlan, Learner
 from rareodds._sampling.plan import Sample
 from rareodds._sampling.settings import FitSettings
 from rareodds._support.errors import TooFewRows
 from rareodds._support.types import Bools, Ints
 
-# With few events, folds give every one of them a held-out score.
-_DEFAULT_FOLDS = 4
 # With many events one split is enough, if it holds out enough of them for a curve.
 _EVENTS_TO_HOLD_OUT = 600
 # That split holds out at least this share of the rows, however many events there are.
@@ -56,7 +54,7 @@ def choose_splits(
 
 def choose_folds_in_time(learner: Learner, sample: Sample, settings: FitSettings) -> list[Split]:
     """Return folds whose members all learn from some of the latest rows."""
-    usual = FoldPlan(count=_DEFAULT_FOLDS, share=1 / _DEFAULT_FOLDS, seed=settings.seed)
+    usual = FoldPlan(count=DEFAULT_FOLDS, share=1 / DEFAULT_FOLDS, seed=settings.seed)
     plan = _with_users_count(learner.folds(usual), settings)
     if plan.count == 1:
         # A lone member can't both learn from the latest rows and be calibrated on them.
@@ -130,7 +128,7 @@ def _with_users_count(plan: FoldPlan, settings: FitSettings) -> FoldPlan:
 def _default_plan(events: int, seed: int) -> FoldPlan:
     """Return folds for a sample with few events, and a single split for one with many."""
     if events <= MAX_EVENTS_FOR_FOLDS:
-        return FoldPlan(count=_DEFAULT_FOLDS, share=1 / _DEFAULT_FOLDS, seed=seed)
+        return FoldPlan(count=DEFAULT_FOLDS, share=1 / DEFAULT_FOLDS, seed=seed)
     share = max(_MIN_HELD_OUT_SHARE, _EVENTS_TO_HOLD_OUT / events)
     return FoldPlan(count=1, share=share, seed=seed)
 
