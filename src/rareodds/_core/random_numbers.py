@@ -29,9 +29,12 @@ _DOUBLE_BITS = 53
 _DRAWN_SEED_LIMIT = 2**31 - 1
 
 
-def generator(seed: int, purpose: str) -> np.random.Generator:
-    """Random numbers for one purpose, independent of those for any other."""
-    return np.random.default_rng([seed, *purpose.encode()])
+def generator(seed: int, purpose: str, skipped: int = 0) -> np.random.Generator:
+    """Random numbers for one purpose, independent of those for any other.
+
+    They start after the first `skipped` floats of the stream, so that threads can share it.
+    """
+    return np.random.Generator(np.random.PCG64([seed, *purpose.encode()]).advance(skipped))
 
 
 def salt(purpose: str, seed: int) -> str:

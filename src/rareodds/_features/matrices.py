@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rareodds._support.types import Array
+from rareodds._support.types import Array, Ints
 
 #: A dense or sparse matrix of floats, or a list of its columns.
 Encoded: TypeAlias = Any
@@ -25,6 +25,13 @@ def count_encoded(rows: Encoded) -> int:
     if isinstance(rows, list):
         return len(rows[0])
     return int(rows.shape[0])
+
+
+def rows_at(rows: Encoded, index: Ints) -> Encoded:
+    """Return the rows at these positions, in the same form."""
+    if isinstance(rows, list):
+        return [column[index] for column in rows]
+    return rows[index]
 
 
 def stacked(rows: Encoded, part: slice | None = None) -> Any:

@@ -24,7 +24,11 @@ from rareodds._sampling.row_source import RowSource
 from rareodds._sampling.settings import FitSettings
 from rareodds._sampling.user_splits import follows_row_order, user_splits
 from rareodds._support.errors import InputError
+from rareodds._support.threads import in_parallel
 from rareodds._support.types import Bools, Floats, Ints
+
+# The random numbers of so many rows stay in the processor's cache.
+_BLOCK_ROWS = 1 << 16
 
 
 class MemoryRows(RowSource):
@@ -86,13 +90,10 @@ class MemoryRows(RowSource):
         return PilotRows(X, self._rows.take(chosen), assignment.take(chosen))
 
     def draw_sample(self, plan: SamplingPlan, settings: FitSettings) -> Sample:
-        random_numbers = generator(settings.seed, "sample").random((2, len(self._rows)))
-        admitted = np.flatnonzero(plan.admits(self._rows.y, random_numbers))
+        admitted, random_numbers = self._admit(plan, settings)
         hardness = self._hardness(admitted, plan.pilot, settings)
         rows = self._rows_with_encoding_fold(admitted, settings)
-        candidates = Candidates(
-            self._positions[admitted], rows, random_numbers[:, admitted], hardness
-        )
+        candidates = Candidates(self._positions[admitted], rows, random_numbers, hardness)
         sample = plan.sample(candidates, lambda chosen: frames.take(self._X, admitted[chosen]))
         if self._user_splits is None:
             return sample
@@ -107,6 +108,23 @@ class MemoryRows(RowSource):
         assert sample.rows.encoding_fold is not None
         return replace(counts, encoding_fold=sample.rows.encoding_fold)
 
+    def _admit(self, plan: SamplingPlan, settings: FitSettings) -> tuple[Ints, Floats]:
+        """Return the positions of the rows that may be kept, and their two random numbers."""
+        y = self._rows.y
+
+        def admit_block(start: int) -> tuple[Ints, Floats]:
+            block = y[start : start + _BLOCK_ROWS]
+            numbers = np.empty((2, len(block)))
+            # One stream holds every row's first number, and then every row's second.
+            for position, out in zip((start, len(y) + start), numbers, strict=True):
+                generator(settings.seed, "sample", skipped=position).random(out=out)
+            admitted = np.flatnonzero(plan.admits(block, numbers))
+            return start + admitted, numbers.take(admitted, axis=1)
+
+        blocks = in_parallel(admit_block, range(0, len(y), _BLOCK_ROWS), settings.threads)
+        positions, numbers = zip(*blocks, strict=True)
+        return np.concatenate(positions), np.concatenate(numbers, axis=1)
+
     def _assign_pilots(self, settings: FitSettings) -> tuple[PilotAssignment, np.random.Generator]:
         """Return the rows' pilots, the same at each call, and the generator that drew them."""
         rng = generator(settings.seed, "pilot")
@@ -117,9 +135,9 @@ class MemoryRows(RowSource):
         if pilot is None:
             return np.ones(len(index))
         scored_by = self._assign_pilots(settings)[0].scored_by[index]
-        matrix = pilot.schema.transform(self._X)
+        encoded = pilot.schema.encode(self._X, threads=settings.threads)
         exposure = None if self._rows.exposure is None else self._rows.exposure[index]
-        return pilot.crossed_hardness(matrix, index, scored_by, exposure, settings.threads)
+        return pilot.crossed_hardness(encoded, index, scored_by, exposure, settings.threads)
 
     def _encoding_folds(self, settings: FitSettings) -> EncodingFolds:
         """Plan the encoding folds, so that the user's folds can share them out evenly."""

@@ -16,7 +16,7 @@ from rareodds._core.metrics.ranking import Ranking
 from rareodds._core.rows import Rows, scaled_to_counts
 from rareodds._core.sampling import hardness
 from rareodds._core.splits import time_cut
-from rareodds._features.matrices import count_encoded
+from rareodds._features.matrices import Encoded, count_encoded, rows_at
 from rareodds._features.schema import Schema
 from rareodds._features.staleness.lasting import lasting_schema
 from rareodds._learners.offsets import starting_intercept
@@ -53,8 +53,9 @@ _MAX_LEAVES = 15
 # LightGBM's seeds are 32-bit integers, and the second pilot adds 1 to ours.
 _SEED_LIMIT = 2**31 - 2
 
-# The share of the negatives whose hardness is below `PilotFit.top`.
-_TOP_QUANTILE = 0.99
+# The share of the negatives' total hardness that lies above `PilotFit.top`. A share of the rows
+# would not do: where the events stand well apart, fewer than 1% of the negatives are hard at all.
+_HARDNESS_ABOVE_TOP = 0.01
 # Rows are scored in blocks, so that no copy of a large matrix is made.
 _BLOCK_ROWS = 1 << 15
 
@@ -142,13 +143,13 @@ class Pilot(Picklable):
         for member in self.members:
             member.expect_rows(count)
 
-    def hardness(self, matrix: Any, member: int, threads: int, offset: Rate = 0.0) -> Floats:
+    def hardness(self, rows: Encoded, member: int, threads: int, offset: Rate = 0.0) -> Floats:
         """Return how much one pilot takes each row for an event."""
-        p = expit(self.members[member].margin(matrix, threads) + offset)
+        p = expit(self.members[member].margin(rows, threads) + offset)
         return np.asarray(hardness(p, self.mean_negative))
 
     def crossed_hardness(
-        self, matrix: Any, index: Ints, scored_by: Ints, exposure: Floats | None, threads: int
+        self, encoded: Encoded, index: Ints, scored_by: Ints, exposure: Floats | None, threads: int
     ) -> Floats:
         """Return the hardness of the rows at `index`, each from the pilot that may score it.
 
@@ -163,7 +164,7 @@ class Pilot(Picklable):
                 offset = np.log(exposure[block] / self.mean_exposure)
             for member in range(len(self.members)):
                 assigned = np.flatnonzero(scored_by[block] == member)
-                rows = matrix[index[block][assigned]]
+                rows = rows_at(encoded, index[block][assigned])
                 result[assigned] = self.hardness(rows, member, threads=1, offset=offset[assigned])
             return result
 
@@ -196,7 +197,7 @@ class PilotFit:
     pilot: Pilot
     #: Whether it ranks the rows clearly better than chance.
     beats_chance: bool
-    #: A hardness that few negatives exceed.
+    #: A hardness at which a cap would cost the sample few hard negatives.
     top: float
     #: The hardness of a uniform sample of the negatives.
     negatives_hardness: Floats
@@ -280,9 +281,16 @@ def _judge(
     return PilotFit(
         pilot=Pilot(schema, members, mean_negative, mean_exposure=mean_exposure),
         beats_chance=any(_beats_chance(y[is_scored], ranking[is_scored]) for ranking in rankings),
-        top=float(hardness(np.quantile(p_of_negatives, _TOP_QUANTILE), mean_negative)),
+        top=_top(row_hardness[is_scored & ~y]),
         negatives_hardness=row_hardness[~y],
     )
+
+
+def _top(row_hardness: Floats) -> float:
+    """Return the lowest of these values at which a cap takes little from their sum."""
+    descending = np.sort(row_hardness)[::-1]
+    taken_by_cap = np.cumsum(descending) - descending * np.arange(1, len(descending) + 1)
+    return float(descending[taken_by_cap <= _HARDNESS_ABOVE_TOP * descending.sum()][-1])
 
 
 def _has_too_few_of_a_class(y: Bools) -> bool:

@@ -57,10 +57,10 @@ class Chunk:
         """Return each row's hardness, from the pilot that never saw it. It is 1 without a pilot."""
         if pilot is None or len(self.keys) == 0:
             return np.ones(len(self.keys))
-        matrix = pilot.schema.transform(self.X)
+        encoded = pilot.schema.encode(self.X)
         scored_by = self._assign_pilots(class_counts, settings).scored_by
-        index, exposure = np.arange(len(matrix)), self.rows.exposure
-        return pilot.crossed_hardness(matrix, index, scored_by, exposure, settings.threads)
+        index, exposure = np.arange(len(self.keys)), self.rows.exposure
+        return pilot.crossed_hardness(encoded, index, scored_by, exposure, settings.threads)
 
     def _assign_pilots(self, class_counts: ClassCounts, settings: FitSettings) -> PilotAssignment:
         """Decide which pilot may learn from each row and which scores it, alike in every pass."""

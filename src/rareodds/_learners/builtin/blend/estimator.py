@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from rareodds._core import checks
 from rareodds._learners.builtin.blend.growing import BlendGrower, GrownBlend, Part
-from rareodds._learners.builtin.blend.kinds import KINDS, Kind
+from rareodds._learners.builtin.blend.kinds import KINDS, QUICK, Kind
 from rareodds._learners.builtin.boosting import (
     BoostingLearner,
     BoostingRows,
@@ -31,6 +31,9 @@ _MAX_TREES = 2000
 # With few events, each member should learn from most of them. More folds lower the log loss further
 # where the events stand well apart, but the model's size and its time grow with them.
 _FOLDS = 6
+# With few events the held-out loss is noisy, and the usual patience stops too soon. This many times
+# as much took 0.1% to 0.9% off the tuning tables' log loss, for a third more time.
+_PATIENCE_FACTOR_FOR_FEW_EVENTS = 3
 # With many events, a bare blend has two splits that each hold out this share of the rows.
 _HELD_OUT_SHARE_OF_MANY = 0.15
 # With a time, a trial of one member comes before those that ship, which grow the same trees.
@@ -190,6 +193,8 @@ class BlendLearner(BoostingLearner):
             schedule = automatic_schedule(encoded, ("num_leaves", "lambda_l2", "learning_rate"))
             params |= schedule.params_at(1.0)
         patience = automatic_patience(params["learning_rate"])
+        if kind is not QUICK and encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
+            patience *= _PATIENCE_FACTOR_FOR_FEW_EVENTS
         return Growth(params=params, max_trees=_MAX_TREES, patience=patience, schedule=schedule)
 
 

@@ -24,10 +24,12 @@ ARE_COMPILED = not numba.config.DISABLE_JIT
 ZERO = 1.0000000180025095e-35
 # As in `layout.py`.
 BLOCK_ROWS = 512
+STEPS_AT_ONCE = 2
 UNROLLED = 4
 ZERO_IS_MISSING = 1
 CATEGORY = 2
 MISSING_CODE = 255
+SIGN_BIT = 128
 # As in `pieces.py`.
 OUTSIDE = 255
 
@@ -153,8 +155,9 @@ def _code_numbers(
             below = count[row]
             count[row] = below + below + np.uint64(cleaned[row] > middles[below])
     for row in range(BLOCK_ROWS):
-        codes_missing_left[row] = count[row]
-        codes_missing_right[row] = MISSING_CODE if np.isnan(cleaned[row]) else count[row]
+        code = np.uint8(count[row]) ^ SIGN_BIT
+        codes_missing_left[row] = code
+        codes_missing_right[row] = MISSING_CODE ^ SIGN_BIT if np.isnan(cleaned[row]) else code
 
 
 @compiled
@@ -173,7 +176,7 @@ def _code_categories(values: Floats, tables: Array, codes: Array) -> None:
 def _leaf_after(leaf: Any, code: Any, step: tuple[Any, ...]) -> Any:
     """Return the leaf that a row is in after one step."""
     mask, limit, old_leaf, new_leaf = step
-    return new_leaf if (leaf == old_leaf) & (np.uint8(code & mask) > limit) else leaf
+    return new_leaf if (leaf == old_leaf) & (np.int8(code & mask) > limit) else leaf
 
 
 @compiled
@@ -185,15 +188,12 @@ def _fields(step: Any) -> tuple[Any, ...]:
 @compiled
 def _take_steps(steps: Array, codes: Array, leaves: Array) -> None:
     """Let each step in turn move some rows of one leaf to a new one."""
-    for first in range(0, len(steps), UNROLLED):
-        a, b, c, d = steps[first], steps[first + 1], steps[first + 2], steps[first + 3]
-        codes_a, codes_b, codes_c, codes_d = a.code_row, b.code_row, c.code_row, d.code_row
-        step_a, step_b, step_c, step_d = _fields(a), _fields(b), _fields(c), _fields(d)
+    for first in range(0, len(steps), STEPS_AT_ONCE):
+        a, b = steps[first], steps[first + 1]
+        codes_a, codes_b, step_a, step_b = a.code_row, b.code_row, _fields(a), _fields(b)
         for row in range(BLOCK_ROWS):
             leaf = _leaf_after(leaves[row], codes[codes_a, row], step_a)
-            leaf = _leaf_after(leaf, codes[codes_b, row], step_b)
-            leaf = _leaf_after(leaf, codes[codes_c, row], step_c)
-            leaves[row] = _leaf_after(leaf, codes[codes_d, row], step_d)
+            leaves[row] = _leaf_after(leaf, codes[codes_b, row], step_b)
 
 
 @cached(compiled)

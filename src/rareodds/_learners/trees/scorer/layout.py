@@ -10,7 +10,9 @@ from rareodds._support.types import Array, Floats, Ints
 
 #: The rows that are scored together. Their codes then stay in the processor's first cache.
 BLOCK_ROWS = 512
-#: The splits, or the pieces, that one pass over a block takes. The kernels spell this many out.
+#: The steps that one pass over a block takes. The fields of more would not fit the registers.
+STEPS_AT_ONCE = 2
+#: The pieces whose leaves one pass over a block adds up. The kernels spell this many out.
 UNROLLED = 4
 
 #: A split on a number, for which only NaN is missing.
@@ -24,6 +26,9 @@ _KIND_COUNT = 3
 #: The code of a missing value where it goes right. It is above every count of thresholds that a
 #: step compares with.
 MISSING_CODE = 255
+#: Codes are stored with this bit flipped, and compared as signed bytes. The order is then that of
+#: unsigned bytes, which most processors need two instructions to compare.
+SIGN_BIT = 128
 # A coding counts thresholds in a byte.
 _MAX_THRESHOLDS = 255
 # The mask of a step that compares a whole code.
@@ -47,7 +52,7 @@ _SPLIT = np.dtype(
     align=True,
 )
 _STEP = np.dtype(
-    [("code_row", "u4"), ("mask", "u1"), ("limit", "u1"), ("old_leaf", "u1"), ("new_leaf", "u1")]
+    [("code_row", "u4"), ("mask", "u1"), ("limit", "i1"), ("old_leaf", "u1"), ("new_leaf", "u1")]
 )
 _PIECE = np.dtype(
     [
@@ -98,7 +103,7 @@ class SweepTables(NamedTuple):
     it ended in the `entry_leaf` of the piece's parent. It gets its value from the last piece that
     it enters, and 0 from all the others.
 
-    Steps and pieces are padded to multiples of `UNROLLED` with ones that do nothing.
+    Steps and pieces are padded with ones that do nothing, so that every pass has its full number.
     """
 
     codings: Array
@@ -118,14 +123,15 @@ class SweepTables(NamedTuple):
 
         # Each model's pieces are followed by its padding, which moves the later models along.
         pieces_per_model = np.diff(np.searchsorted(pieces.tree, tree_ends), prepend=0)
-        padded_per_model = _padded(pieces_per_model)
+        padded_per_model = _padded(pieces_per_model, UNROLLED)
         padding = padded_per_model - pieces_per_model
         padding_before = np.repeat(np.cumsum(padding) - padding, pieces_per_model)
         piece_position = np.arange(len(pieces.tree)) + padding_before
         piece_of_split = piece_position[pieces.piece_of_split]
 
         piece_records = np.zeros(padded_per_model.sum(), _PIECE)
-        steps_per_piece = _padded(np.bincount(piece_of_split, minlength=len(piece_records)))
+        splits_per_piece = np.bincount(piece_of_split, minlength=len(piece_records))
+        steps_per_piece = _padded(splits_per_piece, STEPS_AT_ONCE)
         piece_records["end_step"] = np.cumsum(steps_per_piece)
         piece_records["first_step"] = piece_records["end_step"] - steps_per_piece
         parent_distance = piece_position - piece_position[pieces.parent]
@@ -146,7 +152,8 @@ class SweepTables(NamedTuple):
             comparison = coder.add_column(alike)
             steps["code_row"][step_of_split[alike]] = comparison.code_row
             steps["mask"][step_of_split[alike]] = comparison.mask
-            steps["limit"][step_of_split[alike]] = comparison.limit
+            flipped_limit = comparison.limit ^ (comparison.mask & SIGN_BIT)
+            steps["limit"][step_of_split[alike]] = np.uint8(flipped_limit).view(np.int8)
 
         return cls(
             codings=np.array(coder.codings, _CODING),
@@ -223,7 +230,7 @@ class _Coder:
         tables = ~np.packbits(goes_left, axis=0, bitorder="little")
         table, bit = np.divmod(set_number, _SETS_PER_CODE)
         code_row = self._code_rows + table
-        self.category_tables.append(tables.ravel())
+        self.category_tables.append(tables.ravel() ^ SIGN_BIT)
         self._add_coding(alike[0], self._table_entries, tables.size, code_rows=len(tables))
         self._table_entries += tables.size
         return _Comparison(code_row, 1 << bit, 0)
@@ -245,6 +252,6 @@ class _Coder:
         self._code_rows += code_rows
 
 
-def _padded(count: Any) -> Any:
-    """Round up to a multiple of `UNROLLED`."""
-    return (count + UNROLLED - 1) // UNROLLED * UNROLLED
+def _padded(count: Any, multiple: int) -> Any:
+    """Round up to a multiple."""
+    return (count + multiple - 1) // multiple * multiple
