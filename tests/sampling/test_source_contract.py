@@ -17,6 +17,7 @@ from rareodds._files.roles.labelled import LabelledTable
 from rareodds._files.roles.row_source import FileRows
 from rareodds._learners.registry import as_learner
 from rareodds._models.fitting.fit import fit
+from rareodds._sampling import memory_rows
 from rareodds._sampling.drawing import draw_sample
 from rareodds._sampling.memory_rows import MemoryRows
 from rareodds._sampling.settings import FitSettings
@@ -279,3 +280,24 @@ def test_counts_need_no_zeros(source_of):
     model = fit(source_of(table), as_learner(None), settings_for_counts()).model
     rates = model.scoring.predictions(pd.DataFrame({"x": [0.0, 1.0]}))
     assert rates == pytest.approx([1, 3], rel=0.05)
+
+
+def test_the_few_hard_negatives_of_a_separable_table_are_all_kept(source_of_counts):
+    rng = np.random.default_rng(0)
+    a = rng.random(100_000)
+    # The events lie in the top 1% of `a`, beside negatives that are under 0.4% of all.
+    table = pd.DataFrame({"a": a, "y": (a > 0.99) & (rng.random(len(a)) < 0.65)})
+    learner = as_learner(ro.BoostedTrees())
+    sample = draw_sample(source_of_counts(table), learner, settings_of(keep=0.02))
+    is_hard = (np.asarray(sample.X["a"]) > 0.991) & ~sample.rows.y
+    assert (is_hard & sample.trains).sum() == ((a > 0.991) & ~table["y"]).sum()
+
+
+def test_rows_in_memory_get_the_same_sample_in_blocks_of_any_size(table, monkeypatch):
+    def positions():
+        source = in_memory(table[["a", "b", "y"]], request=None)
+        return draw_sample(source, as_learner(ro.BoostedTrees()), settings_of(keep=0.05)).index
+
+    in_one_block = positions()
+    monkeypatch.setattr(memory_rows, "_BLOCK_ROWS", 777)
+    assert positions().tolist() == in_one_block.tolist()

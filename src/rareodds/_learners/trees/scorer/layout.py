@@ -230,7 +230,7 @@ class _Coder:
         tables = ~np.packbits(goes_left, axis=0, bitorder="little")
         table, bit = np.divmod(set_number, _SETS_PER_CODE)
         code_row = self._code_rows + table
-        self.category_tables.append(tables.ravel() ^ SIGN_BIT)
+        self.category_tables.append(tables.ravel() ^ np.uint8(SIGN_BIT))
         self._add_coding(alike[0], self._table_entries, tables.size, code_rows=len(tables))
         self._table_entries += tables.size
         return _Comparison(code_row, 1 << bit, 0)
