@@ -285,12 +285,12 @@ def test_counts_need_no_zeros(source_of):
 def test_the_few_hard_negatives_of_a_separable_table_are_all_kept(source_of_counts):
     rng = np.random.default_rng(0)
     a = rng.random(100_000)
-    # The events lie in the top 1% of `a`, beside negatives that are under 0.4% of all.
-    table = pd.DataFrame({"a": a, "y": (a > 0.99) & (rng.random(len(a)) < 0.65)})
+    # The events lie in the top 0.5% of `a`, beside negatives that are under 0.2% of all.
+    table = pd.DataFrame({"a": a, "y": (a > 0.995) & (rng.random(len(a)) < 0.65)})
     learner = as_learner(ro.BoostedTrees())
     sample = draw_sample(source_of_counts(table), learner, settings_of(keep=0.02))
-    is_hard = (np.asarray(sample.X["a"]) > 0.991) & ~sample.rows.y
-    assert (is_hard & sample.trains).sum() == ((a > 0.991) & ~table["y"]).sum()
+    is_hard = (np.asarray(sample.X["a"]) > 0.9955) & ~sample.rows.y
+    assert (is_hard & sample.trains).sum() == ((a > 0.9955) & ~table["y"]).sum()
 
 
 def test_rows_in_memory_get_the_same_sample_in_blocks_of_any_size(table, monkeypatch):

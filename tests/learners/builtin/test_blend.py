@@ -12,13 +12,15 @@ from scipy.special import expit, logit
 from sklearn.base import clone
 
 import rareodds as ro
+from rareodds._export.sql.dialects import SqlDialect
 from rareodds._learners.builtin import boosting
 from rareodds._learners.builtin.blend import growing
+from rareodds._learners.builtin.blend.kinds import KINDS
 from rareodds._learners.builtin.blend.weights import fit_weights
 from rareodds._learners.builtin.boosting import BoostingRows
 from rareodds._learners.trees.objectives import LogLoss
 
-from helpers import against_truth, by_onnx, run, simulate, simulate_policies
+from helpers import against_truth, by_onnx, codes, run, simulate, simulate_policies
 
 COLUMNS = ["a", "b", "c", "d", "e"]
 
@@ -129,7 +131,20 @@ def test_the_budget_ends_the_growing(seconds, monkeypatch, grown_models):
     # Each model that was not begun reads the clock once too, and there are 36 at most.
     assert next(ticks) <= seconds + 40
     assert (len(grown_models) == 6) == (seconds == 1)
+    assert "blend_out_of_time" in codes(model.findings_)
     assert against_truth(model.predict_proba(FRESH)[:, 1], TRUTH).calibration_slope > 0.7
+
+
+@pytest.mark.parametrize("time", [None, np.arange(len(X))])
+def test_n_estimators_limits_every_model(time, grown_models):
+    model = fitted(ro.Blend(n_estimators=4, max_seconds=1e6), time=time)
+    assert max(growth.max_trees for _, growth in grown_models) == 4
+    assert "blend_out_of_time" not in codes(model.findings_)
+
+
+def test_the_promised_number_of_trees_fits_a_query():
+    members, trees = 6, 170
+    assert members * trees * sum(kind.leaves for kind in KINDS) <= SqlDialect.max_leaves
 
 
 def test_with_a_time_the_trial_settles_the_kinds_and_their_trees(grown_models):

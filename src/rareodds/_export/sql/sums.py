@@ -30,7 +30,7 @@ def refuse_size(sql: SqlDialect, count: int, limit: int, what: str) -> None:
         raise InputError(
             f"The model is too large for one {sql.title} query: it has {count:,} {what}, and the "
             f"limit is {limit:,}.",
-            "Fit it with fewer columns, or a lower n_estimators or max_leaf_nodes. Or score with "
+            "Fit it with fewer columns, or with fewer trees by a lower n_estimators. Or score with "
             "`rareodds predict` or rareodds.spark.predict.",
         )
 

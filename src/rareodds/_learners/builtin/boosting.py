@@ -93,6 +93,10 @@ class Growth:
     #: The `time.monotonic` after which no further tree is begun.
     deadline: float | None = None
 
+    def is_late(self) -> bool:
+        """Whether there is a deadline, and it has passed."""
+        return self.deadline is not None and time.monotonic() > self.deadline
+
 
 @dataclass(frozen=True)
 class BoostingRows:
@@ -131,7 +135,7 @@ class BoostingRows:
             metric = objective.metric(split.sides.train)
             callbacks.append(ScheduleCallback(growth.schedule, self.starting_loss, metric))
         if growth.deadline is not None:
-            callbacks.append(_stopping_at(growth.deadline))
+            callbacks.append(_stopping_if_late(growth))
 
         max_trees, stopping = growth.max_trees, None
         if growth.patience is not None and split.held_out is None:
@@ -170,11 +174,11 @@ def automatic_patience(learning_rate: float) -> int:
     return max(_MIN_PATIENCE, round(_PATIENCE_TIMES_RATE / learning_rate))
 
 
-def _stopping_at(deadline: float) -> Callable[[Any], None]:
+def _stopping_if_late(growth: Growth) -> Callable[[Any], None]:
     import lightgbm as lgb
 
     def stop_if_late(env: Any) -> None:
-        if time.monotonic() > deadline:
+        if growth.is_late():
             raise lgb.EarlyStopException(env.iteration, env.evaluation_result_list)
 
     return stop_if_late

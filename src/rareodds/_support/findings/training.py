@@ -65,6 +65,17 @@ BLEND_WEIGHTS = Entry(
     remedy="Nothing need be done.",
 )
 
+BLEND_OUT_OF_TIME = Entry(
+    code="blend_out_of_time",
+    severity="info",
+    raised_when="A blend's [budget of seconds](blend.md#the-budget) ran out.",
+    message=(
+        "The blend's budget of {seconds:g} s ran out, so some kinds of trees were cut short or "
+        "never tried."
+    ),
+    remedy="Raise max_seconds for a better model. Without it, the same seed gives the same model.",
+)
+
 DISTORTED_IMPORTANCES = Entry(
     code="distorted_importances",
     severity="info",

@@ -16,18 +16,17 @@ from rareodds._learners.builtin.boosting import (
     automatic_schedule,
     folds_for,
 )
+from rareodds._learners.builtin.conventions import check_whole_number
 from rareodds._learners.builtin.encoded import EncodedSet
 from rareodds._learners.builtin.tree_learner import TreeClassifier
 from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, FoldPlan, LearnerFit, TrainingSet
 from rareodds._learners.trees.ensemble import TreeEnsemble
 from rareodds._learners.trees.growing import limits_for_strata
 from rareodds._support.findings.finding import Finding
-from rareodds._support.findings.training import BLEND_WEIGHTS
+from rareodds._support.findings.training import BLEND_OUT_OF_TIME, BLEND_WEIGHTS
 
 # The bins of each feature, on all but wide tables. More would not fit a byte.
 _USUAL_BINS = 255
-# Early stopping nearly always comes first. This only bounds the time and the model's size.
-_MAX_TREES = 2000
 # With few events, each member should learn from most of them. More folds lower the log loss further
 # where the events stand well apart, but the model's size and its time grow with them.
 _FOLDS = 6
@@ -52,6 +51,9 @@ class Blend(TreeClassifier):
     max_seconds : float, optional
         About how long the trees may take to grow. It never cuts the quickest kind short, which
         takes as long as `BoostedTrees`. With a limit, the model depends on the machine's speed.
+    n_estimators : int
+        The most trees of one kind in one member. Early stopping usually comes first. A lower number
+        gives a smaller model, and up to 170 its SQL query always fits DuckDB and PostgreSQL.
     max_depth : int, optional
         The most splits on the way to a leaf. None sets no limit.
     max_bins : int or "auto"
@@ -84,6 +86,7 @@ class Blend(TreeClassifier):
         self,
         *,
         max_seconds: float | None = None,
+        n_estimators: int = 2000,
         max_depth: int | None = None,
         max_bins: int | str = "auto",
         monotonic_cst: Mapping[str, int] | Sequence[int] | None = None,
@@ -95,6 +98,7 @@ class Blend(TreeClassifier):
         random_state: Any = None,
     ) -> None:
         self.max_seconds = max_seconds
+        self.n_estimators = n_estimators
         self.max_depth = max_depth
         self.max_bins = max_bins
         self.monotonic_cst = monotonic_cst
@@ -113,7 +117,7 @@ class Blend(TreeClassifier):
 class BlendFit(LearnerFit):
     """A blend's fit, which also tells what the blend is made of."""
 
-    parts: tuple[Part, ...]
+    blend: GrownBlend
 
 
 @dataclass(frozen=True)
@@ -125,6 +129,8 @@ class BlendLearner(BoostingLearner):
 
     #: The kinds, weights and numbers of trees, once a trial has settled them.
     settled_parts: tuple[Part, ...] = ()
+    #: Whether `max_seconds` cut that trial short.
+    trial_ran_out_of_time: bool = False
 
     @classmethod
     def accepts(cls, estimator: Any) -> bool:
@@ -132,6 +138,7 @@ class BlendLearner(BoostingLearner):
 
     def check_parameters(self) -> None:
         super().check_parameters()
+        check_whole_number(self.estimator, "n_estimators", minimum=1)
         if self.estimator.max_seconds is not None:
             checks.positive(self.estimator.max_seconds, "max_seconds")
 
@@ -142,21 +149,23 @@ class BlendLearner(BoostingLearner):
         seconds_of_one = (time.perf_counter() - start) / len(training.splits)
         fit = self.as_fit(training, encoded, blend.ensemble, seconds_of_one)
         findings = [*fit.findings, _about_weights(blend.parts)]
-        return BlendFit(**vars(replace(fit, findings=findings)), parts=blend.parts)
+        if blend.ran_out_of_time or self.trial_ran_out_of_time:
+            findings.append(BLEND_OUT_OF_TIME.finding(seconds=self.estimator.max_seconds))
+        return BlendFit(**vars(replace(fit, findings=findings)), blend=blend)
 
     def grow(self, encoded: EncodedSet, params: dict[str, Any]) -> TreeEnsemble:
         return self._blend(encoded, params).ensemble
 
     def stopped_at(self, fit: LearnerFit) -> int:
         assert isinstance(fit, BlendFit)
-        return max(part.trees for part in fit.parts)
+        return max(part.trees for part in fit.blend.parts)
 
     def with_trees(self, count: int, fit: LearnerFit) -> Self:
         # Folds in time could flatter the kinds that recognise rows, so the trial's weights stand.
         assert isinstance(fit, BlendFit)
-        factor = count / self.stopped_at(fit)
-        parts = tuple(replace(part, trees=round(factor * part.trees)) for part in fit.parts)
-        return replace(self, settled_parts=parts)
+        factor = min(count, self.estimator.n_estimators) / self.stopped_at(fit)
+        parts = tuple(replace(part, trees=round(factor * part.trees)) for part in fit.blend.parts)
+        return replace(self, settled_parts=parts, trial_ran_out_of_time=fit.blend.ran_out_of_time)
 
     def standalone_folds(self, events: int) -> tuple[int, float]:
         if events > MAX_EVENTS_FOR_FOLDS:
@@ -195,7 +204,8 @@ class BlendLearner(BoostingLearner):
         patience = automatic_patience(params["learning_rate"])
         if kind is not QUICK and encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
             patience *= _PATIENCE_FACTOR_FOR_FEW_EVENTS
-        return Growth(params=params, max_trees=_MAX_TREES, patience=patience, schedule=schedule)
+        max_trees = self.estimator.n_estimators
+        return Growth(params=params, max_trees=max_trees, patience=patience, schedule=schedule)
 
 
 def _about_weights(parts: tuple[Part, ...]) -> Finding:

@@ -36,6 +36,8 @@ class GrownBlend:
 
     ensemble: TreeEnsemble
     parts: tuple[Part, ...]
+    #: Whether the budget of seconds cut a model short, or left one out.
+    ran_out_of_time: bool
 
 
 class BlendGrower:
@@ -55,6 +57,7 @@ class BlendGrower:
         self._members = range(len(rows.splits))
         self._models: dict[tuple[Kind, int], TreeModel] = {}
         self._margins: dict[tuple[Kind, int], Floats] = {}
+        self._ran_out_of_time = False
 
     def search(self, seconds: float | None) -> GrownBlend:
         """Find the kinds and their weights on the held-out rows, within so many seconds."""
@@ -102,11 +105,14 @@ class BlendGrower:
         def grow_one(key: tuple[Kind, int]) -> None:
             kind, member = key
             growth = growths[kind]
-            if growth.deadline is not None and time.monotonic() > growth.deadline:
+            if growth.is_late():
+                self._ran_out_of_time = True
                 return
             seed = growth.params["seed"] + member * len(KINDS) + KINDS.index(kind)
             params = growth.params | {"seed": seed, "num_threads": threads_per_model}
             self._models[key] = self._rows.boost(member, replace(growth, params=params))
+            if growth.is_late():
+                self._ran_out_of_time = True
 
         in_parallel(grow_one, lacking, self._threads)
         return [
@@ -154,4 +160,4 @@ class BlendGrower:
         ]
         member_of_model = [member for member in self._members for _ in parts]
         ensemble = TreeEnsemble(models, member_of_model, intercept=intercept)
-        return GrownBlend(ensemble, tuple(parts))
+        return GrownBlend(ensemble, tuple(parts), self._ran_out_of_time)
