@@ -30,8 +30,8 @@ _USUAL_BINS = 255
 # With few events, each member should learn from most of them. More folds lower the log loss further
 # where the events stand well apart, but the model's size and its time grow with them.
 _FOLDS = 6
-# With few events the held-out loss is noisy, and the usual patience stops too soon. This many times
-# as much took 0.1% to 0.9% off the tuning tables' log loss, for a third more time.
+# With few events the held-out loss is noisy, and the usual patience stops too soon. About this many
+# times as much took 0.1% to 0.9% off the tuning tables' log loss, for a third more time.
 _PATIENCE_FACTOR_FOR_FEW_EVENTS = 3
 # With many events, a bare blend has two splits that each hold out this share of the rows.
 _HELD_OUT_SHARE_OF_MANY = 0.15
@@ -53,7 +53,7 @@ class Blend(TreeClassifier):
         takes as long as `BoostedTrees`. With a limit, the model depends on the machine's speed.
     n_estimators : int
         The most trees of one kind in one member. Early stopping usually comes first. A lower number
-        gives a smaller model, and up to 170 its SQL query always fits DuckDB and PostgreSQL.
+        gives a smaller model, which a SQL query may need.
     max_depth : int, optional
         The most splits on the way to a leaf. None sets no limit.
     max_bins : int or "auto"
