@@ -128,7 +128,7 @@ def test_the_budget_ends_the_growing(seconds, monkeypatch, grown_models):
     for module in (boosting, growing):
         monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: next(ticks)))
     model = fitted(ro.Blend(max_seconds=seconds, n_jobs=1))
-    # Each model that was not begun reads the clock once too, and there are 36 at most.
+    # Each model that is left out or cut short reads the clock once too. There are 36 at most.
     assert next(ticks) <= seconds + 40
     assert (len(grown_models) == 6) == (seconds == 1)
     assert "blend_out_of_time" in codes(model.findings_)

@@ -18,7 +18,7 @@ from rareodds._learners.builtin.boosting import (
 from rareodds._learners.builtin.conventions import check_whole_number
 from rareodds._learners.builtin.encoded import EncodedSet
 from rareodds._learners.builtin.tree_learner import MIN_HELD_OUT_PER_CLASS, TreeClassifier
-from rareodds._learners.protocol import DEFAULT_FOLDS, MAX_EVENTS_FOR_FOLDS, LearnerFit
+from rareodds._learners.protocol import DEFAULT_FOLDS, LearnerFit
 from rareodds._learners.trees.ensemble import PortableTrees, TreeEnsemble
 from rareodds._learners.trees.growing import automatic_feature_share, limits_for_strata
 from rareodds._learners.trees.schedule import MOST_LEAVES
@@ -221,7 +221,7 @@ class BoostedTreesLearner(BoostingLearner):
         ships_forward_member = encoded.in_time and not (
             encoded.has_folds_in_time or encoded.is_trial
         )
-        if ships_forward_member and encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
+        if ships_forward_member and encoded.has_few_events:
             member_of_model *= _BAGGED_MODELS
             params = params | _BAGGING_PARAMS
         threads = params["num_threads"]
@@ -245,8 +245,7 @@ class BoostedTreesLearner(BoostingLearner):
             feature_share = automatic_feature_share(width)
         else:
             feature_share = self.feature_share(width)
-        has_few_events = encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS
-        bins = _BINS_FOR_FEW_EVENTS if has_few_events else _BINS_FOR_MANY_EVENTS
+        bins = _BINS_FOR_FEW_EVENTS if encoded.has_few_events else _BINS_FOR_MANY_EVENTS
         params = {
             **shared_params,
             **self.boosting_params(encoded, bins),

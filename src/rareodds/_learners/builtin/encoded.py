@@ -14,7 +14,7 @@ from rareodds._features.schema import Schema
 from rareodds._features.staleness.dates import with_some_dates_later
 from rareodds._features.staleness.evidence import without_idle_history
 from rareodds._features.target_encoding import TargetEncoder
-from rareodds._learners.protocol import TrainingSet
+from rareodds._learners.protocol import MAX_EVENTS_FOR_FOLDS, TrainingSet
 from rareodds._learners.trees.growing import binned_dataset, subset_of
 from rareodds._learners.trees.objectives import KeptCountsLoss, LogLoss, Objective
 from rareodds._support.types import Bools, Floats, Ints
@@ -121,6 +121,11 @@ class EncodedSet:
     def rarer_class_rows(self) -> int:
         """The number of rows that train and are of the class that has fewer."""
         return int(min(self.y.sum(), (~self.y).sum()))
+
+    @property
+    def has_few_events(self) -> bool:
+        """Whether the rarer class is so small that a fit takes folds."""
+        return self.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS
 
     def rows_for(self, member: int | None, index: Ints) -> Any:
         """Return some rows to score, with no trace of their own labels in their target encoding.

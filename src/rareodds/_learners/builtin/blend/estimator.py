@@ -202,7 +202,7 @@ class BlendLearner(BoostingLearner):
             schedule = automatic_schedule(encoded, ("num_leaves", "lambda_l2", "learning_rate"))
             params |= schedule.params_at(1.0)
         patience = automatic_patience(params["learning_rate"])
-        if kind is not QUICK and encoded.rarer_class_rows <= MAX_EVENTS_FOR_FOLDS:
+        if kind is not QUICK and encoded.has_few_events:
             patience *= _PATIENCE_FACTOR_FOR_FEW_EVENTS
         max_trees = self.estimator.n_estimators
         return Growth(params=params, max_trees=max_trees, patience=patience, schedule=schedule)
